@@ -1,0 +1,7 @@
+"""Computation on arrays."""
+
+import os
+
+# These libraries report usage unless told otherwise before they are imported.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

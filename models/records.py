@@ -1,0 +1,97 @@
+"""The record types that every layer shares.
+
+Boxes are float32 x1, y1, x2, y2 in pixels. Sizes are (width, height). Pictures are RGB uint8.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+Size = tuple[int, int]
+
+KEYPOINT_NAMES = (
+    "nose",
+    *(
+        f"{side}_{part}"
+        for part in ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+        for side in ("left", "right")
+    ),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """The N person boxes in one picture. N may be 0."""
+
+    boxes_xyxy: np.ndarray  # (N, 4)
+    scores: np.ndarray  # (N,)
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """The N people in one upright frame. N may be 0."""
+
+    boxes_xyxy: np.ndarray  # (N, 4)
+    scores: np.ndarray  # (N,)
+    keypoints: np.ndarray  # (N, 17, 3): x, y, score in COCO's order; 0, 0, 0 where unseen
+    facing: np.ndarray  # (N,): 0 away from the camera, 1 toward it
+
+    def __post_init__(self) -> None:
+        n = len(self)
+        shapes = {"boxes_xyxy": (n, 4), "scores": (n,), "keypoints": (n, 17, 3), "facing": (n,)}
+        for name, expected in shapes.items():
+            found = getattr(self, name).shape
+            if found != expected:
+                raise ValueError(f"{name} has shape {found}; {n} people need {expected}.")
+
+    def __len__(self) -> int:
+        return len(self.boxes_xyxy)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> People:
+        return People(self.boxes_xyxy[rows], self.scores[rows], self.keypoints[rows], self.facing[rows])
+
+    @classmethod
+    def nobody(cls) -> People:
+        return cls(*(np.zeros(shape, np.float32) for shape in ((0, 4), (0,), (0, 17, 3), (0,))))
+
+    def resized(self, old: Size, new: Size) -> People:
+        """The same people in a copy of the frame at another size."""
+        x, y = new[0] / old[0], new[1] / old[1]
+        return replace(
+            self,
+            boxes_xyxy=self.boxes_xyxy * np.array([x, y, x, y], np.float32),
+            keypoints=self.keypoints * np.array([x, y, 1], np.float32),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One upright frame with square pixels."""
+
+    time_s: float  # from the first frame shown; a picture's place in its folder
+    pixels: np.ndarray  # (rows, columns, 3), perhaps smaller than the source
+    source_size: Size  # as a player shows it
+    name: str = ""  # a picture's path under the videos folder
+
+
+@dataclass(frozen=True, eq=False)
+class PosedFrame:
+    """The people in one frame, in the pixels of source_size."""
+
+    time_s: float
+    people: People
+    source_size: Size
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Label:
+    """The receiver's box in the frame about 2 s before a pass."""
+
+    source: str  # the video's path under the videos folder, or the picture's folder
+    time_s: float
+    box_xyxy: tuple[float, float, float, float]
+    split: str = ""  # train, test, or not stated
+    origin: str = ""  # the file and line, for messages

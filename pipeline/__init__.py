@@ -1,0 +1,1 @@
+"""What users call: the Luigi goals and the egopass command."""

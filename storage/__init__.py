@@ -1,0 +1,1 @@
+"""Every file that egopass reads or writes."""
