@@ -1,0 +1,26 @@
+"""Geometry of boxes given as x1, y1, x2, y2."""
+
+import numpy as np
+
+from models.records import Size
+
+
+def areas(boxes_xyxy: np.ndarray) -> np.ndarray:
+    return np.prod(np.maximum(boxes_xyxy[..., 2:] - boxes_xyxy[..., :2], 0), axis=-1)
+
+
+def intersections(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
+    """(A, B) areas shared by each box of one set with each of the other."""
+    a, b = a_xyxy[:, None], b_xyxy[None]
+    return areas(np.concatenate([np.maximum(a, b)[..., :2], np.minimum(a, b)[..., 2:]], axis=-1))
+
+
+def iou(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
+    """(A, B) intersections over unions; 0 for empty boxes."""
+    shared = intersections(a_xyxy, b_xyxy)
+    return shared / np.maximum(areas(a_xyxy)[:, None] + areas(b_xyxy)[None] - shared, 1e-12)
+
+
+def normalised(boxes_xyxy: np.ndarray, size: Size) -> np.ndarray:
+    """The boxes in coordinates from 0 to 1."""
+    return boxes_xyxy / np.array([*size, *size], np.float64)

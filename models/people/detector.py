@@ -1,0 +1,45 @@
+"""Person boxes from a network of DETR's kind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from models.people.runtime import Network
+from models.records import Detections, Size
+
+# The same work for a frame of any shape. Five times as much raises DETR's recall by only 0.04.
+INPUT_PIXELS = 640 * 360
+MIN_INPUT_SIDE_PX = 64
+
+
+@dataclass(frozen=True)
+class QueryDetector:
+    network: Network
+
+    def __call__(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
+        inputs = (resize(picture, self.network.input_size or _input_size(picture)) for picture in pictures)
+        return [
+            _detections(scores, boxes, picture)
+            for picture, (scores, boxes) in zip(pictures, self.network(inputs), strict=True)
+        ]
+
+
+def resize(picture: np.ndarray, size: Size) -> np.ndarray:
+    shrinks = size[0] < picture.shape[1]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def _input_size(picture: np.ndarray) -> Size:
+    rows, columns = picture.shape[:2]
+    scale = (INPUT_PIXELS / (rows * columns)) ** 0.5
+    return max(round(columns * scale), MIN_INPUT_SIDE_PX), max(round(rows * scale), MIN_INPUT_SIDE_PX)
+
+
+def _detections(scores: np.ndarray, boxes_cxcywh: np.ndarray, picture: np.ndarray) -> Detections:
+    found = np.flatnonzero(scores)
+    centres, halves = boxes_cxcywh[found, :2], boxes_cxcywh[found, 2:] / 2
+    corners = np.hstack([centres - halves, centres + halves]).clip(0, 1)
+    rows, columns = picture.shape[:2]
+    return Detections((corners * [columns, rows, columns, rows]).astype(np.float32), scores[found])

@@ -1,0 +1,63 @@
+"""A Hugging Face object detector, as a network from RGB bytes to person scores and boxes."""
+
+from pathlib import Path
+
+import torch
+import transformers
+
+from models.errors import UserError
+from models.records import Size
+
+PERSON_NAMES = ("person", "player", "people", "pedestrian", "human")
+# A softmax head, as DETR's, is surer of itself than a head with a sigmoid for each class.
+MIN_SCORE_SOFTMAX, MIN_SCORE_SIGMOID = 0.7, 0.35
+
+
+class PersonNetwork(torch.nn.Module):
+    """Returns each query's person score (0 where it is too low) and its centre, width and height."""
+
+    mean: torch.Tensor
+    std: torch.Tensor
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            self.model = transformers.AutoModelForObjectDetection.from_pretrained(
+                folder, local_files_only=True, use_safetensors=True, trust_remote_code=False
+            )
+            processor = transformers.AutoImageProcessor.from_pretrained(
+                folder, local_files_only=True, trust_remote_code=False
+            )
+        except Exception as error:
+            raise UserError(
+                f"{folder}: cannot load it as an object detector ({str(error).splitlines()[0]}); give "
+                "--detector a model with config.json, preprocessor_config.json and safetensors weights."
+            ) from error
+        self.person = _person_class(self.model.config.id2label, folder)
+        width, height = processor.size.get("width"), processor.size.get("height")
+        self.input_size: Size | None = (width, height) if width and height else None
+        mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else (0.0, 1.0)
+        self.register_buffer("mean", torch.tensor(mean).reshape(1, -1, 1, 1) * 255)
+        self.register_buffer("std", torch.tensor(std).reshape(1, -1, 1, 1) * 255)
+
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        found = self.model(pixel_values=(pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std)
+        logits = found.logits.float()
+        if logits.shape[-1] > self.model.config.num_labels:  # the extra class is "nothing"
+            scores, least = logits.softmax(-1)[..., self.person], MIN_SCORE_SOFTMAX
+        else:
+            scores, least = logits.sigmoid()[..., self.person], MIN_SCORE_SIGMOID
+        return scores * (scores >= least), found.pred_boxes
+
+
+def _person_class(names: dict[int, str], folder: Path) -> int:
+    classes = {name.strip().lower(): index for index, name in names.items()}
+    for name in PERSON_NAMES:
+        if name in classes:
+            return classes[name]
+    raise UserError(
+        f"{folder}: none of this detector's classes is called {' or '.join(PERSON_NAMES)}; "
+        "choose another --detector, or rename its person class under id2label in config.json."
+    )

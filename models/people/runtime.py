@@ -1,0 +1,47 @@
+"""Runs a frozen network on the CPU with OpenVINO. Nothing here needs torch."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import openvino as ov
+
+from models.records import Size
+
+Outputs = tuple[np.ndarray, ...]
+
+
+class Network(Protocol):
+    input_size: Size | None  # None where any size will do
+
+    def __call__(self, pictures: Iterable[np.ndarray]) -> list[Outputs]:
+        """The outputs for each (rows, columns, 3) input, without a batch axis."""
+
+
+class OpenVinoNetwork:
+    """One input to a core at a time: the best throughput, and a result that no other input affects."""
+
+    def __init__(self, path: Path, threads: int, outputs: Sequence[str] = ()) -> None:
+        core = ov.Core()
+        model = core.read_model(path)
+        if outputs:  # the layers that feed only the other outputs are then never run
+            model = ov.Model([model.output(name).get_node() for name in outputs], model.get_parameters())
+        _, rows, columns, _ = model.input().get_partial_shape()
+        fixed = rows.is_static and columns.is_static
+        self.input_size = (columns.get_length(), rows.get_length()) if fixed else None
+        config = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+        # Twice as many requests as cores, so that none idles while Python prepares an input.
+        self._queue = ov.AsyncInferQueue(core.compile_model(model, "CPU", config), 2 * threads)
+
+    def __call__(self, pictures: Iterable[np.ndarray]) -> list[Outputs]:
+        results: dict[int, Outputs] = {}
+
+        def keep(request: ov.InferRequest, index: int) -> None:
+            results[index] = tuple(tensor.data[0].copy() for tensor in request.output_tensors)
+
+        self._queue.set_callback(keep)
+        for index, picture in enumerate(pictures):
+            self._queue.start_async(picture[None], index)
+        self._queue.wait_all()
+        return [results[index] for index in range(len(results))]

@@ -1,0 +1,89 @@
+"""Every setting, declared once. The flags, the saved file and the docs are made from this."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    choices: tuple[str, ...] = (),
+    limits: tuple[float, float] | None = None,
+    is_path: bool = False,
+) -> Any:
+    return field(
+        default=default, metadata={"help": help, "choices": choices, "limits": limits, "is_path": is_path}
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    videos: str = setting(
+        "", "A folder of videos or pictures, one video, or `builtin` for the simulated game.", is_path=True
+    )
+    labels: str = setting("", "Receivers to score against: CSV, CVAT XML or COCO JSON.", is_path=True)
+    models: str = setting(
+        "", "A folder of pretrained models, as `egopass fetch` fills it, in place of downloads.", is_path=True
+    )
+
+    sample_fps: float = setting(1.0, "Frames taken from each second of video.", limits=(0.001, 60))
+    frame_side_px: int = setting(540, "Larger frames are stored with this shorter side.", limits=(64, 4320))
+
+    detector: str = setting(
+        "facebook/detr-resnet-50", "A Hugging Face detector's name or folder, or `mmdet`."
+    )
+    keypoints: str = setting("blazepose", "The keypoint model.", choices=("blazepose", "mmpose"))
+    facing: str = setting(
+        "auto",
+        "Who faces the camera: judged by `looks`, or by the paper's keypoint `pairs`. "
+        "`auto` takes looks with BlazePose, and pairs with other keypoints.",
+        choices=("auto", "looks", "pairs"),
+    )
+    mmdet_model: str = setting("rtmdet-nano", "With `--detector mmdet`: a short name or a config file.")
+    mmdet_checkpoint: str = setting("", "Its weights, where they are not the published ones.", is_path=True)
+    mmpose_model: str = setting("rtmpose-m", "With `--keypoints mmpose`: a short name or a config file.")
+    mmpose_checkpoint: str = setting("", "Its weights, where they are not the published ones.", is_path=True)
+    poses: str = setting("", "A folder of OpenPose or MMPose JSON, read in place of inference.", is_path=True)
+
+    location_prior: bool = setting(True, "Favour the places where players usually appear.")
+    size_prior: bool = setting(True, "Favour near players.")
+    pose_prior: bool = setting(True, "Favour players who face the camera.")
+    sigma_px: float = setting(10.0, "The size prior's sigma, in a frame of 368 rows.", limits=(0, 1000))
+    overlap: str = setting(
+        "max", "Where boxes overlap, take the larger value or add.", choices=("max", "sum")
+    )
+    train_frames: str = setting(
+        "steady",
+        "Train on the `steady` samples, or on the `labelled` times where the training videos have any.",
+        choices=("steady", "labelled"),
+    )
+
+    backbone: str = setting("resnet18.a1_in1k", "The student's pretrained timm network, by name or folder.")
+    finetune: str = setting(
+        "auto",
+        "Whether the backbone trains too. `auto` goes by the number of training frames.",
+        choices=("auto", "true", "false"),
+    )
+    steps: int = setting(0, "Training steps. 0 lets them grow with the frames.", limits=(0, 10_000_000))
+    batch_size: int = setting(16, "Frames in a training step.", limits=(1, 1024))
+    seed: int = setting(
+        0, "Seeds the student's first weights and the order of frames.", limits=(0, 2**31 - 1)
+    )
+
+    @property
+    def facing_by_looks(self) -> bool:
+        untrusted_keypoints = self.keypoints == "blazepose" and not self.poses
+        return self.facing == "looks" or (self.facing == "auto" and untrusted_keypoints)
+
+
+PAPER = {
+    "facing": "pairs",
+    "location_prior": True,
+    "size_prior": True,
+    "pose_prior": True,
+    "sigma_px": 10.0,
+    "overlap": "sum",
+    "train_frames": "labelled",
+}
+PRESETS = {"default": {name: getattr(Settings, name) for name in PAPER}, "paper": PAPER}

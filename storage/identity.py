@@ -1,0 +1,41 @@
+"""Knows a file by its size and sampled bytes, so that its place and its times do not matter."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+SAMPLES = 8
+SAMPLE_BYTES = 16_384
+
+
+def digest(value: object) -> str:
+    """A short hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def sampled_id(path: Path) -> str:
+    with path.open("rb", buffering=0) as file:
+        size = os.fstat(file.fileno()).st_size
+        hashed = hashlib.sha256(str(size).encode())
+        if size <= SAMPLES * SAMPLE_BYTES:
+            hashed.update(file.read())
+        else:
+            for sample in range(SAMPLES):
+                file.seek((size - SAMPLE_BYTES) * sample // (SAMPLES - 1))
+                hashed.update(file.read(SAMPLE_BYTES))
+    return hashed.hexdigest()[:16]
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def model_id(name: str) -> str:
+    """A model's name, or its content where it names a file or a folder."""
+    path = Path(name)
+    if not path.is_absolute():
+        return name
+    files = sorted(file for file in path.iterdir() if file.is_file()) if path.is_dir() else [path]
+    return digest([sampled_id(file) for file in files])

@@ -1,0 +1,66 @@
+"""Builds the networks that the settings ask for. Heavy libraries are imported only when they are needed."""
+
+import logging
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from models.errors import UserError
+from models.people import blazepose
+from models.people.detector import QueryDetector
+from models.people.finder import PeopleFinder
+from models.people.interfaces import Detector, KeypointModel
+from models.people.runtime import Network, OpenVinoNetwork
+from models.settings import Settings
+from storage.downloads import blazepose_file, converted_folder, hub_folder
+from storage.identity import digest, model_id
+
+log = logging.getLogger("egopass")
+
+CONVERSION_VERSION = 1  # raise it when the meaning of a converted network changes
+
+
+def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder:
+    return PeopleFinder(detector(settings, device, threads), keypoint_model(settings, device, threads))
+
+
+def detector(settings: Settings, device: str, threads: int) -> Detector:
+    def load() -> Any:
+        from models.people.hf_network import PersonNetwork
+
+        return PersonNetwork(hub_folder(settings.detector, settings.models))
+
+    return QueryDetector(_frozen_network(settings.detector, load, device, threads))
+
+
+def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointModel:
+    return blazepose.BlazePose(OpenVinoNetwork(blazepose_file(settings.models), threads, blazepose.OUTPUTS))
+
+
+def _frozen_network(name: str, load: Callable[[], Any], device: str, threads: int) -> Network:
+    """The torch module from `load` on a GPU; on the CPU its OpenVINO form, which is made once."""
+    if device != "cpu":
+        from models.people.torch_runtime import TorchNetwork
+
+        module = load()
+        return TorchNetwork(module, device, module.input_size)
+
+    def convert(folder: Path) -> None:
+        from models.people.torch_runtime import save_for_openvino
+
+        module = load()
+        log.info("Preparing %s for this CPU, once.", name)
+        try:
+            save_for_openvino(module, module.input_size, folder / "network.xml")
+        except Exception as error:
+            raise UserError(
+                f"OpenVINO cannot run {name} ({str(error).strip().splitlines()[0]}); "
+                "choose another model, or use --device cuda."
+            ) from error
+
+    folder = converted_folder(digest([model_id(name), CONVERSION_VERSION, version("openvino")]), convert)
+    try:
+        return OpenVinoNetwork(folder / "network.xml", threads)
+    except RuntimeError as error:
+        raise UserError(f"{folder}, the cached form of {name}, is damaged; delete that folder.") from error
