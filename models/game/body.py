@@ -18,7 +18,7 @@ HAIRS = ((24, 20, 20), (34, 26, 22), (62, 42, 28), (124, 90, 50))
 HEAD = {
     "brow_centre": (0.005, 0, 0.015),
     "chin": (0.03, 0, -0.06),
-    "crown": (-0.012, 0, 0.04),
+    "crown": (-0.018, 0, 0.036),
     "nape": (-0.035, 0, -0.015),
     "bridge": (0.095, 0, 0.005),
     "nose": (0.108, 0, -0.025),
@@ -26,12 +26,12 @@ HEAD = {
     "brow_in": (0.098, 0.018, 0.032),
     "brow_out": (0.085, 0.056, 0.032),
     "lip": (0.096, 0.02, -0.064),
-    "ear": (0, 0.092, -0.008),
+    "ear": (0, 0.086, -0.008),
 }
 # From, to, the two radii in metres, and the material. A name with ~ is the point on the other side.
 MIDDLE = (
     ("brow_centre", "chin", 0.096, 0.068, "skin"),
-    ("crown", "nape", 0.1, 0.08, "hair"),
+    ("crown", "nape", 0.102, 0.086, "hair"),
     ("neck", "nape", 0.056, 0.048, "skin"),
     ("shoulder", "~shoulder", 0.066, 0.066, "shirt"),
     ("bridge", "nose", 0.009, 0.016, "skin"),
@@ -39,8 +39,8 @@ MIDDLE = (
 )
 PAIRED = (
     ("chest", "waist", 0.122, 0.114, "shirt"),
-    ("shoulder", "sleeve", 0.064, 0.056, "sleeve"),
-    ("shoulder", "elbow", 0.054, 0.042, "skin"),
+    ("shoulder", "sleeve", 0.064, 0.058, "sleeve"),
+    ("sleeve", "elbow", 0.05, 0.042, "skin"),
     ("elbow", "wrist", 0.044, 0.027, "skin"),
     ("wrist", "fingers", 0.034, 0.026, "skin"),
     ("hip", "hem", 0.102, 0.086, "shorts"),

@@ -46,8 +46,8 @@ def _patch(
 
 def _lit(texture: np.ndarray, rng: random.Random) -> np.ndarray:
     """Uneven light, and a blur that keeps far lines from flickering."""
-    light = np.array([[rng.uniform(0.86, 1.04) for _ in range(7)] for _ in range(5)], np.float32)
-    light = cv2.resize(light, texture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    coarse = np.array([[rng.uniform(0.86, 1.04) for _ in range(7)] for _ in range(5)], np.float32)
+    light = cv2.resize(coarse, texture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     return cv2.GaussianBlur(cv2.convertScaleAbs(texture * light[..., None]), (0, 0), 0.9)
 
 

@@ -26,7 +26,9 @@ SHADOW = cv2.merge(
 class Flat:
     """The capsules in front of the lens, in pixels."""
 
-    shapes: np.ndarray  # (N, 8): one end's x, y, radius and depth in metres, then the change to the other end
+    # (N, 9): one end's x, y, radius and distance in metres, their change to the other end, and the stretch.
+    # A wide lens stretches things sideways near its edges; the change in x is given without that.
+    shapes: np.ndarray
     boxes_xyxy: np.ndarray  # (N, 4), not clipped to the frame
     colours: np.ndarray  # (N, 3)
     owners: np.ndarray  # (N,)
@@ -39,9 +41,14 @@ def flatten(capsules: Capsules, camera: Camera) -> Flat:
     viewed[..., 2] = np.maximum(viewed[..., 2], NEAR_M)
     centres, depths_m = camera.project(viewed), viewed[..., 2:]
     radii = capsules.radii_m[kept, :, None] * camera.focal_px / depths_m
-    ends = np.concatenate([centres, radii, depths_m], axis=2)
-    shapes = np.hstack([ends[:, 0], ends[:, 1] - ends[:, 0]]).astype(np.float32)
-    boxes = np.hstack([(centres - radii).min(1), (centres + radii).max(1)])
+    stretch = np.hypot(1, viewed[..., :1] / depths_m).min(1)
+    widen = np.hstack([stretch, np.ones_like(stretch)])
+    ends = np.concatenate([centres, radii, np.linalg.norm(viewed, axis=2, keepdims=True)], axis=2)
+    change = ends[:, 1] - ends[:, 0]
+    change[:, :2] /= widen
+    shapes = np.hstack([ends[:, 0], change, stretch]).astype(np.float32)
+    extents = radii * widen[:, None]
+    boxes = np.hstack([(centres - extents).min(1), (centres + extents).max(1)])
     return Flat(shapes, boxes, capsules.colours[kept], capsules.owners[kept])
 
 
@@ -54,12 +61,12 @@ def _rasterise(flat: Flat, chosen: np.ndarray, camera: Camera) -> np.ndarray:
     indices = np.flatnonzero(chosen & (windows[:, 2:] > windows[:, :2]).all(1))
     rows = zip(indices.tolist(), windows[indices].tolist(), flat.shapes[indices].tolist(), strict=True)
     with np.errstate(invalid="ignore"):  # outside a capsule the depth is NaN, which loses every comparison
-        for index, (x1, y1, x2, y2), (x, y, radius, z, dx, dy, d_radius, dz) in rows:
-            u, v = xs[x1:x2] - x, ys[y1:y2] - y
+        for index, (x1, y1, x2, y2), (x, y, radius, z, dx, dy, d_radius, dz, stretch) in rows:
+            u, v = (xs[x1:x2] - x) / stretch, ys[y1:y2] - y
             scale = 1 / (dx * dx + dy * dy + 1e-3)
             along = np.minimum(np.maximum(u * (dx * scale) + v * (dy * scale), 0), 1)
             bulge = np.sqrt((radius + along * d_radius) ** 2 - (u - along * dx) ** 2 - (v - along * dy) ** 2)
-            surface_m = (z + along * dz) * (1 - bulge / camera.focal_px)
+            surface_m = (z + along * dz) * (1 - bulge / (camera.focal_px * stretch))
             window = depth_m[y1:y2, x1:x2]
             wins = surface_m < window
             np.copyto(window, surface_m, where=wins)
@@ -77,9 +84,9 @@ def _seams(normals: np.ndarray, spin: float) -> np.ndarray:
 def _shade(canvas: np.ndarray, flat: Flat, nearest: np.ndarray, camera: Camera, spin: float) -> None:
     pixels = np.flatnonzero(nearest >= 0)
     index = nearest.ravel()[pixels].astype(np.intp)
-    x, y, radius, _, dx, dy, d_radius, _ = flat.shapes.T.take(index, axis=1)
+    x, y, radius, _, dx, dy, d_radius, _, stretch = flat.shapes.T.take(index, axis=1)
     rows = pixels // camera.size[0]
-    u, v = (pixels - rows * camera.size[0]).astype(np.float32) - x, rows.astype(np.float32) - y
+    u, v = ((pixels - rows * camera.size[0]).astype(np.float32) - x) / stretch, rows.astype(np.float32) - y
     along = ((u * dx + v * dy) / (dx * dx + dy * dy + 1e-3)).clip(0, 1)
     radius += along * d_radius
     right, down = (u - along * dx) / radius, (v - along * dy) / radius
@@ -88,7 +95,9 @@ def _shade(canvas: np.ndarray, flat: Flat, nearest: np.ndarray, camera: Camera, 
     brightness = 0.6 + 0.3 * toward + 0.26 * (light[0] * right + light[1] * down - light[2] * toward)
     if len(flat.owners) and flat.owners[-1] == BALL:
         ball = np.flatnonzero(index == len(flat.owners) - 1)
-        brightness[ball[_seams(np.array([right[ball], down[ball], toward[ball]]), spin)]] *= 0.25
+        seams = ball[_seams(np.array([right[ball], down[ball], toward[ball]]), spin)]
+        # On a far ball the lines are thinner than a pixel, and would speckle it unless they faded.
+        brightness[seams] *= 1 - np.minimum((radius[seams] / 30) ** 2, 0.75)
     # A table of 32 shades for each capsule spares three multiplications a pixel.
     shades = np.zeros((len(flat.colours), 32, 4), np.uint8)
     shades[..., :3] = np.minimum(flat.colours[:, None] * (np.arange(32)[:, None] / 28), 255)
