@@ -11,6 +11,7 @@ from models.people import blazepose
 from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
 from models.people.interfaces import Detector, KeypointModel
+from models.people.looks import LOOKS_MODEL, Looks
 from models.people.runtime import Network, OpenVinoNetwork
 from models.settings import Settings
 from storage.downloads import blazepose_file, converted_folder, hub_folder
@@ -22,7 +23,12 @@ CONVERSION_VERSION = 1  # raise it when the meaning of a converted network chang
 
 
 def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder:
-    return PeopleFinder(detector(settings, device, threads), keypoint_model(settings, device, threads))
+    return PeopleFinder(
+        detector(settings, device, threads),
+        keypoint_model(settings, device, threads),
+        looks(settings, device, threads),
+        settings.facing_by_looks,
+    )
 
 
 def detector(settings: Settings, device: str, threads: int) -> Detector:
@@ -36,6 +42,15 @@ def detector(settings: Settings, device: str, threads: int) -> Detector:
 
 def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointModel:
     return blazepose.BlazePose(OpenVinoNetwork(blazepose_file(settings.models), threads, blazepose.OUTPUTS))
+
+
+def looks(settings: Settings, device: str, threads: int) -> Looks:
+    def load() -> Any:
+        from models.people.looks_network import LooksNetwork
+
+        return LooksNetwork(hub_folder(LOOKS_MODEL, settings.models))
+
+    return Looks(_frozen_network(LOOKS_MODEL, load, device, threads))
 
 
 def _frozen_network(name: str, load: Callable[[], Any], device: str, threads: int) -> Network:

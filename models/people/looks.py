@@ -1,0 +1,53 @@
+"""What is in a box, as features of a frozen network, and the linear heads that read them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from models.people.detector import resize
+from models.people.runtime import Network
+
+LOOKS_MODEL = "facebook/dinov2-small"
+CROP_SIZE = (84, 168)
+BANDS = 3  # in a standing person: head and shoulders, trunk, legs
+FEATURES = 384 * (1 + BANDS)
+HEADS_FILE = Path(__file__).with_name("heads.npz")  # written by scripts/fit_facing.py
+
+
+@dataclass(frozen=True)
+class Looks:
+    network: Network
+
+    def __call__(self, pictures: Sequence[np.ndarray], boxes_xyxy: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For each RGB picture and its N boxes, (N, FEATURES)."""
+        crops = (
+            _crop(picture, box) for picture, boxes in zip(pictures, boxes_xyxy, strict=True) for box in boxes
+        )
+        outputs = iter(self.network(crops))
+        return [
+            np.array([next(outputs)[0] for _ in boxes], np.float32).reshape(-1, FEATURES)
+            for boxes in boxes_xyxy
+        ]
+
+
+def _crop(picture: np.ndarray, box_xyxy: np.ndarray) -> np.ndarray:
+    """The part of the box that is in the picture, a pixel at least, stretched to CROP_SIZE."""
+    size = np.array(picture.shape[1::-1])
+    start = box_xyxy[:2].round().astype(int).clip(0, size - 1)
+    stop = box_xyxy[2:].round().astype(int).clip(start + 1, size)
+    return resize(picture[start[1] : stop[1], start[0] : stop[0]], CROP_SIZE)
+
+
+def probability(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """A logistic head, whose last weight is its bias, on (N, len(weights) - 1) inputs."""
+    logits = inputs @ weights[:-1] + weights[-1]
+    return (0.5 + 0.5 * np.tanh(logits / 2)).astype(np.float32)
+
+
+@cache
+def head(name: str) -> np.ndarray:
+    with np.load(HEADS_FILE) as heads:
+        return heads[name]
