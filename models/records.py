@@ -6,6 +6,8 @@ Boxes are float32 x1, y1, x2, y2 in pixels. Sizes are (width, height). Pictures 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -74,6 +76,11 @@ class Frame:
     pixels: np.ndarray  # (rows, columns, 3), perhaps smaller than the source
     source_size: Size  # as a player shows it
     name: str = ""  # a picture's path under the videos folder
+    number: int = 0  # a video's frames count from 0, in the order shown
+
+    @property
+    def size(self) -> Size:
+        return self.pixels.shape[1], self.pixels.shape[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +91,7 @@ class PosedFrame:
     people: People
     source_size: Size
     name: str = ""
+    processed: bool = True  # False where poses computed elsewhere leave this frame out
 
 
 @dataclass(frozen=True)
@@ -95,3 +103,30 @@ class Label:
     box_xyxy: tuple[float, float, float, float]
     split: str = ""  # train, test, or not stated
     origin: str = ""  # the file and line, for messages
+
+
+@dataclass(frozen=True)
+class Source:
+    """One video, or the pictures of one folder."""
+
+    name: str  # its path under the videos folder; "." for that folder's own pictures
+    path: Path
+    content_id: str
+    duration_s: float = 0.0  # each picture counts as a second
+    size: Size = (0, 0)  # a video's, upright
+    pictures: tuple[str, ...] = ()  # their paths under the videos folder, in natural order
+    simulated: bool = False
+    failure: str = ""  # why it cannot be read
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a stage's file is, and what it was made from."""
+
+    kind: str
+    stage: str
+    fingerprint: str
+    settings: dict[str, Any]
+    inputs: list[str]  # their fingerprints
+    source: str = ""
+    failure: str = ""  # set where the file only records that its source cannot be read

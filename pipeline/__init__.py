@@ -1,1 +1,25 @@
 """What users call: the Luigi goals and the egopass command."""
+
+from pipeline.goals import (
+    AggregatePrior,
+    ExtractFrames,
+    InferPoses,
+    RenderPseudoGT,
+    RunAll,
+    ScoreTest,
+    TrainFCN,
+)
+from pipeline.luigi_setup import set_up_logging, set_up_luigi
+
+__all__ = [
+    "AggregatePrior",
+    "ExtractFrames",
+    "InferPoses",
+    "RenderPseudoGT",
+    "RunAll",
+    "ScoreTest",
+    "TrainFCN",
+]
+
+set_up_logging()
+set_up_luigi()

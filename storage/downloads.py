@@ -1,5 +1,6 @@
 """Pretrained models: downloaded once into the user's cache, or taken from a folder that the user names."""
 
+import json
 import logging
 import os
 import shutil
@@ -10,6 +11,7 @@ import urllib.request
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from models.errors import UserError
 from storage.atomic import atomic_path
@@ -144,3 +146,19 @@ def converted_folder(key: str, convert: Callable[[Path], None]) -> Path:
                 if not folder.is_dir():  # otherwise another process was quicker
                     raise
     return folder
+
+
+def read_backbone(name: str, models: str = "") -> tuple[dict[str, Any], Path]:
+    """A timm model's architecture, mean and std, and the file of its weights."""
+    folder = hub_folder(name if "/" in name else f"timm/{name}", models)
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+        about = {
+            "architecture": config["architecture"],
+            **{k: config["pretrained_cfg"][k] for k in ("mean", "std")},
+        }
+    except (OSError, ValueError, KeyError) as error:
+        raise UserError(
+            f"{name} is not a timm model; give --backbone one, such as resnet50.a1_in1k."
+        ) from error
+    return about, folder / "model.safetensors"

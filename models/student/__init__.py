@@ -1,0 +1,1 @@
+"""The student: a fully convolutional network that learns from the teacher's maps."""

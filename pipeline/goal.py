@@ -1,0 +1,140 @@
+"""What every goal does: validate, plan, schedule what is missing, and say how it went."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import luigi
+
+from models.errors import UserError
+from pipeline.planning import Request, adopt, plan_main_job
+from pipeline.results import score_table
+from pipeline.settings import FIELDS, help_text
+from storage.errors import explaining_os_errors
+from storage.labels import Lookup
+from storage.scores import read_summary
+from storage.sources import Probes
+from tasks.graph import luigi_tasks, with_ancestors
+from tasks.lifecycle import invalidate, is_published, mended, publish
+from tasks.machine import devices
+from tasks.plan import Plan
+from tasks.stage import Output, Stage, Task
+
+log = logging.getLogger("egopass")
+
+
+class Text(luigi.OptionalParameter):
+    """Any value, kept as typed until we check it, since Luigi's own errors are tracebacks."""
+
+    def normalize(self, x: Any) -> str | None:
+        return None if x is None else str(x)
+
+
+def _text(description: str) -> Text:
+    return Text(default=None, positional=False, description=description.replace("%", "%%"))
+
+
+class Goal(Task):
+    workdir = _text("The folder for the results. It remembers the videos and the settings.")
+    preset = _text("`paper` or `default`: resets the settings in which the two differ.")
+    only = _text("Narrows a per-video stage to this video.")
+    device = _text("auto, cpu, cuda or cuda:N. Default: auto, which takes a GPU where there is one.")
+    force = luigi.BoolParameter(
+        parsing=luigi.BoolParameter.EXPLICIT_PARSING,
+        description="Redoes the stage, and deletes what was made from it.",
+    )
+
+    whole_plan: ClassVar[bool] = False  # otherwise, the stage of the goal's name
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        try:
+            with explaining_os_errors(Path(self.workdir or ".")):
+                self._prepare()
+        except UserError as error:
+            sys.exit(str(error))  # any other exception would reach the user as a traceback
+
+    @classmethod
+    def make_plan(cls, request: Request) -> tuple[Plan, Probes]:
+        plan, footage = plan_main_job(request)
+        return plan, footage.probes
+
+    @classmethod
+    def named_outputs(cls, plan: Plan, only: str | None) -> list[Output]:
+        outputs = plan.outputs if cls.whole_plan else plan.of(cls.get_task_family())
+        if not only:
+            return outputs
+        if not all(output.source for output in outputs):
+            raise UserError(
+                f"--only narrows a stage that runs for each video, and {cls.get_task_family()} is not one."
+            )
+        sources = list(dict.fromkeys(output.source for output in plan.outputs if output.source))
+        name = (
+            only
+            if only in {source.name for source in sources}
+            else Lookup(sources).find(only, "--only")[0].name
+        )
+        return [output for output in outputs if output.provenance.source == name]
+
+    def describe(self) -> str:
+        """The result, for the terminal."""
+        scores = [output for output in self.needed if output.stage.kind == "scores"]
+        return score_table(read_summary(scores[0].path)) if scores else ""
+
+    def _prepare(self) -> None:
+        flags = {name: value for name in FIELDS if (value := getattr(self, name)) is not None}
+        available = devices(self.device or "auto")
+        self.plan, probes = self.make_plan(Request(self.workdir or "", flags, self.preset or ""))
+        named = self.named_outputs(self.plan, self.only)
+        self.needed = with_ancestors(named)
+        redone = named if self.force else mended(self.needed)
+        for stage in dict.fromkeys(
+            each.stage for each in self.needed if not each.path.exists()
+        ) | dict.fromkeys(each.stage for each in redone):
+            stage.fetch_models(self.plan.settings)
+        adopt(self.plan, probes)
+        if redone:
+            invalidate(self.plan, redone)
+        missing = [output for output in self.needed if not output.stored()]
+        self.tasks = luigi_tasks(missing, max(luigi.interface.core().workers, 1), available)
+        log.info("%s", self.plan.note)
+
+    def _failures(self) -> dict[str, str]:
+        failures = self.plan.failures()
+        names = {output.provenance.source for output in self.needed}
+        return {name: why for name, why in failures.items() if name in names or not self.only}
+
+    def requires(self) -> Sequence[Stage]:
+        return self.tasks
+
+    def complete(self) -> bool:
+        done = all(output.path.exists() for output in self.needed)
+        try:
+            return done and not self._failures() and is_published(self.plan)
+        except UserError:
+            return False  # run() meets the same damage, and names it
+
+    def run(self) -> None:
+        with explaining_os_errors(self.plan.workdir):
+            publish(self.plan)
+        self.announce()
+        if failures := self._failures():
+            raise UserError("\n".join(f"{name} was left out: {why}." for name, why in failures.items()))
+
+    def announce(self) -> None:
+        names = [name for output in self.needed for name in output.stage.publishes]
+        where = (
+            f"In {self.plan.workdir}: {', '.join(names)}" if names else f"{self.get_task_family()} is done."
+        )
+        print(f"\n{self.describe()}\n\n{where}".replace("\n\n\n", ""), flush=True)
+
+
+for _name, _field in FIELDS.items():
+    _parameter = _text(help_text(_field))
+    _parameter.__set_name__(Goal, _name)
+    setattr(Goal, _name, _parameter)
+
+# Luigi does not run a goal that is complete, but the user still wants to see its result.
+Goal.event_handler(luigi.Event.DEPENDENCY_PRESENT)(Goal.announce)

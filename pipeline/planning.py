@@ -1,0 +1,85 @@
+"""Checks a request and works out its plan, before Luigi schedules anything."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from models.errors import UserError
+from models.records import Label, Source
+from models.settings import Settings
+from pipeline.settings import BUILTIN, check_paths, resolve
+from storage.labels import read_labels
+from storage.sources import Probes, find_sources
+from storage.workdir import SETTINGS_FILE, read_probes, read_remembered, remember, write_probes
+from tasks import builtin
+from tasks.plan import Plan, main_plan
+
+DEMO_WORKDIR = "runs/demo"
+
+
+@dataclass(frozen=True)
+class Request:
+    workdir: str = ""
+    flags: Mapping[str, object] = field(default_factory=dict)  # the settings that were named
+    preset: str = ""
+
+
+@dataclass(frozen=True)
+class Footage:
+    sources: list[Source]
+    labels: list[Label]
+    probes: Probes
+
+
+def settle(request: Request) -> tuple[Path, Settings]:
+    """The work folder and its settings. Nothing is written."""
+    flags = dict(request.flags)
+    if not request.workdir and flags.setdefault("videos", BUILTIN) != BUILTIN:
+        raise UserError("--videos needs a folder for the results; add one, such as --workdir runs/gym.")
+    workdir = Path(request.workdir or DEMO_WORKDIR).expanduser().resolve()
+    if workdir.is_file():
+        raise UserError(f"{workdir} is a file; give --workdir a folder.")
+    remembered = read_remembered(workdir) or {}
+    settings = resolve(flags, request.preset, remembered, workdir / SETTINGS_FILE)
+    check_paths(settings)
+    return workdir, settings
+
+
+def read_footage(workdir: Path, settings: Settings) -> Footage:
+    if not settings.videos:
+        raise UserError(
+            f"{workdir} is not a work folder yet; check its name, or start it with --videos FOLDER."
+        )
+    videos, labels = Path(settings.videos), settings.labels
+    if settings.videos == BUILTIN:
+        videos = workdir / builtin.FOLDER
+        builtin.film_builtin(videos)
+        labels = labels or str(videos / "labels.csv")
+    probes = read_probes(workdir)
+    sources = find_sources(videos, probes)
+    return Footage(sources, read_labels(Path(labels), sources) if labels else [], probes)
+
+
+def plan_main_job(request: Request) -> tuple[Plan, Footage]:
+    workdir, settings = settle(request)
+    footage = read_footage(workdir, settings)
+    return main_plan(workdir, settings, footage.sources, footage.labels), footage
+
+
+def adopt(plan: Plan, probes: Probes) -> None:
+    """Makes the work folder remember a plan that has passed validation."""
+    if not (plan.workdir / SETTINGS_FILE).exists() and not any(plan.workdir.glob(".egopass")):
+        ours = (name for stage in plan.stages() for name in stage.publishes)
+        if taken := [name for name in ours if (plan.workdir / name).exists()]:
+            raise UserError(
+                f"{plan.workdir} already holds a {taken[0]}, which would be lost; choose another --workdir."
+            )
+    remember(plan.workdir, asdict(plan.settings))
+    write_probes(plan.workdir, probes)
+
+
+def stored_plan(workdir: str) -> Plan:
+    """The plan of a work folder as it stands."""
+    if not (Path(workdir).expanduser() / SETTINGS_FILE).is_file():
+        raise UserError(f"{workdir} is not a work folder, since it has no {SETTINGS_FILE}; check its name.")
+    return plan_main_job(Request(workdir))[0]

@@ -1,0 +1,110 @@
+"""From flags and a work folder's memory to checked settings."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import Field, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from models.errors import UserError
+from models.settings import PRESETS, Settings
+
+FIELDS = {field.name: field for field in fields(Settings)}
+BUILTIN = "builtin"
+SWITCH = {"true": True, "false": False}
+# These take a model's name, or a path to one.
+NAME_OR_PATH = ("detector", "backbone", "mmdet_model", "mmpose_model")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def shown(value: object) -> str:
+    return (
+        str(value).lower()
+        if isinstance(value, bool)
+        else f"{value:g}"
+        if isinstance(value, float)
+        else str(value)
+    )
+
+
+def help_text(field: Field) -> str:
+    choices = f" One of {', '.join(field.metadata['choices'])}." if field.metadata["choices"] else ""
+    default = f" Default: {shown(field.default)}." if field.default != "" else ""
+    return field.metadata["help"] + choices + default
+
+
+def resolve(
+    flags: Mapping[str, object], preset: str, remembered: Mapping[str, object], where: Path
+) -> Settings:
+    """A flag beats the preset, which beats what is remembered in the file `where`, which beats the default."""
+    if preset and preset not in PRESETS:
+        raise UserError(f'--preset cannot be "{preset}"; choose {" or ".join(PRESETS)}.')
+    values = {
+        name: parse(name, value, f"{where}: ") for name, value in remembered.items() if name not in flags
+    }
+    values |= PRESETS.get(preset, {})
+    return Settings(**values | {name: parse(name, value) for name, value in flags.items()})
+
+
+def parse(name: str, value: object, where: str = "") -> Any:
+    if name not in FIELDS:
+        close = get_close_matches(name, FIELDS, n=1)
+        raise UserError(
+            f"{where}{name} is not a setting; {f'did you mean {close[0]}?' if close else 'remove it.'}"
+        )
+    field, text = FIELDS[name], "" if value is None else str(value)
+    choices, limits, word = field.metadata["choices"], field.metadata["limits"], text.strip().lower()
+
+    def refuse(cure: str) -> UserError:
+        return UserError(f'{where}{name if where else flag(name)} cannot be "{text}"; {cure}.')
+
+    if field.type is bool:
+        if word not in SWITCH:
+            raise refuse("write true or false")
+        return SWITCH[word]
+    if limits:
+        number = _number(word)
+        if not limits[0] <= number <= limits[1] or (field.type is int and number % 1):
+            kind = "whole number" if field.type is int else "number"
+            raise refuse(f"write a {kind} from {limits[0]} to {limits[1]}")
+        return field.type(number)
+    if choices:
+        if word not in choices:
+            raise refuse(f"choose {' or '.join(choices)}")
+        return word
+    if field.metadata["is_path"]:
+        return (
+            "" if word in ("", "none") else text if (name, text) == ("videos", BUILTIN) else _absolute(text)
+        )
+    is_path = name in NAME_OR_PATH and text != field.default and _is_model_path(text)
+    return _absolute(text) if is_path else text.strip()
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _is_model_path(text: str) -> bool:
+    path = Path(text).expanduser()
+    return text.startswith(".") or path.is_absolute() or path.is_file() or (path / "config.json").is_file()
+
+
+def _absolute(text: str) -> str:
+    """Links are kept, since a video is known by the name that the user gave it."""
+    return os.path.abspath(Path(text).expanduser())  # noqa: PTH100
+
+
+def check_paths(settings: Settings) -> None:
+    for name in FIELDS:
+        value = getattr(settings, name)
+        if isinstance(value, str) and Path(value).is_absolute() and not Path(value).exists():
+            drop = ", or `none`" if FIELDS[name].metadata["is_path"] and name != "videos" else ""
+            raise UserError(f"{value} does not exist; give {flag(name)} the right path{drop}.")

@@ -1,0 +1,76 @@
+"""egopass status: each stage is done, stale or missing, and why."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from models.errors import UserError
+from models.records import Provenance
+from pipeline.settings import FIELDS, shown
+from storage.provenance import stored_files
+from tasks.plan import Plan
+from tasks.stage import Output
+
+CHANGES = {
+    "video": "the video changed",
+    "stage_version": "egopass changed how it is made",
+    "labelled_times": "the labelled times changed",
+    "labels": "the labels changed",
+    "split": "the split changed",
+}
+
+
+def status(plan: Plan) -> str:
+    older: dict[tuple[str, str], list[Provenance]] = {}
+    planned = {output.path for output in plan.outputs}
+    for _, provenance in sorted(stored_files(plan.workdir, but=planned), key=lambda pair: _age(pair[0])):
+        older.setdefault((provenance.stage, provenance.source), []).append(provenance)
+    lines = [str(plan.workdir), plan.note, ""]
+    for stage in plan.stages():
+        outputs = [output for output in plan.outputs if output.stage is stage]
+        states = [_state(each, older.get((stage.title, each.provenance.source), [])) for each in outputs]
+        lines.append(f"{stage.title:<16}{_summary(states)}")
+    lines += [f"\n{name} is left out: {why}." for name, why in plan.failures().items()]
+    return "\n".join(lines)
+
+
+def _age(path: Path) -> float:
+    return -path.stat().st_mtime
+
+
+def _state(output: Output, older: Sequence[Provenance]) -> tuple[str, str]:
+    try:
+        stored = output.stored()
+    except UserError as error:
+        return "damaged", str(error)
+    if stored:
+        return ("failed", f"{stored.source} is unreadable") if stored.failure else ("done", "")
+    now = output.provenance
+    if any(each.fingerprint == now.fingerprint for each in older):
+        return "missing", "it will go on from a checkpoint"
+    alike = [each for each in older if each.settings.keys() == now.settings.keys()] or older
+    if not alike:
+        return "missing", f"not run yet for {now.source}" if now.source else "not run yet"
+    nearest = min(alike, key=lambda each: len(_changes(each, now)))
+    return "stale", ", ".join(_changes(nearest, now)) or "its inputs changed"
+
+
+def _changes(old: Provenance, new: Provenance) -> list[str]:
+    return [
+        f"{name} was {shown(old.settings.get(name, 'unset'))} and is now {shown(value)}"
+        if name in FIELDS and name not in CHANGES
+        else CHANGES.get(name, f"{name} changed")
+        for name, value in new.settings.items()
+        if old.settings.get(name) != value
+    ]
+
+
+def _summary(states: list[tuple[str, str]]) -> str:
+    counts = Counter(state for state, _ in states)
+    worst = next(state for state in ("damaged", "stale", "missing", "failed", "done") if counts[state])
+    reasons = list(dict.fromkeys(why for state, why in states if state == worst and why))
+    if worst == "missing" and counts["missing"] == len(states) > 1:
+        reasons = ["not run yet"]
+    more = f"; and {len(reasons) - 3} more" if len(reasons) > 3 else ""
+    files = f"{counts['done']} of {len(states)} files" if len(states) > 1 else ""
+    return f"{worst:<9}{files:<18}{'; '.join(reasons[:3])}{more}".rstrip()

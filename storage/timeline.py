@@ -1,0 +1,78 @@
+"""When each frame of a video is shown, and which packets must be decoded to get it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+# A time typed with two decimals can fall this much short of the frame that it means.
+TYPED_TIME_SLACK_S = 0.0051
+# NTSC's "one keyframe a second" is one every 1.001 s.
+KEYFRAME_SLACK = 1.05
+
+
+@dataclass(frozen=True)
+class Run:
+    """Packets start to stop - 1, which decode on their own, and the frames wanted from them."""
+
+    start: int
+    stop: int
+    numbers: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    stamps: np.ndarray  # each packet's time stamp, in the file's order
+    is_key: np.ndarray  # for each packet
+    packets: np.ndarray  # for each frame that a player shows, in that order, its packet
+    tick_s: float
+    has_stamps: bool  # False where the file gives only the order of decoding, as AVI does
+
+    @cached_property
+    def times_s(self) -> np.ndarray:
+        shown = self.stamps[self.packets]
+        return np.round((shown - shown[0]) * self.tick_s, 6)
+
+    @cached_property
+    def step_s(self) -> float:
+        return float(np.median(np.diff(self.times_s))) if len(self.packets) > 1 else 0.0
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.times_s[-1]) + self.step_s
+
+    def numbers_at(self, times_s: np.ndarray) -> np.ndarray:
+        """The frames that a player shows at these times."""
+        slack_s = min(TYPED_TIME_SLACK_S, self.step_s / 2)
+        return np.searchsorted(self.times_s, np.asarray(times_s) + slack_s, side="right") - 1
+
+    def steady_numbers(self, fps: float) -> np.ndarray:
+        """`fps` frames a second. Keyframes stand in where they are that dense: they decode alone."""
+        targets_s = np.arange(int((self.times_s[-1] + TYPED_TIME_SLACK_S) * fps) + 1) / fps
+        numbers = self.numbers_at(targets_s)
+        keys = np.flatnonzero(self.is_key[self.packets])
+        keys_s = self.times_s[keys]
+        if len(keys) > 1 and np.median(np.diff(keys_s)) <= KEYFRAME_SLACK / fps:
+            nearest = np.searchsorted((keys_s[:-1] + keys_s[1:]) / 2, targets_s)
+            near_enough = np.abs(keys_s[nearest] - targets_s) <= KEYFRAME_SLACK / fps / 2
+            numbers = np.where(near_enough, keys[nearest], numbers)
+        return np.unique(numbers)
+
+    def runs(self, numbers: np.ndarray, whole_groups: bool) -> list[Run]:
+        """The least decoding that yields these rising frame numbers."""
+        keys = np.union1d([0], np.flatnonzero(self.is_key))
+        ends = np.append(keys[1:], len(self.stamps))
+        packets = self.packets[numbers]
+        groups = np.searchsorted(keys, packets, side="right") - 1
+        stops = ends[groups] if whole_groups else packets + 1
+        # In an open group, frames shown before their keyframe also lean on the group before it.
+        starts = keys[np.maximum(groups - (self.stamps[packets] < self.stamps[keys[groups]]), 0)]
+        runs: list[Run] = []
+        for number, start, stop in zip(numbers.tolist(), starts.tolist(), stops.tolist(), strict=True):
+            if runs and start < runs[-1].stop:
+                last = runs.pop()
+                last.numbers.append(number)
+                runs.append(Run(last.start, max(last.stop, stop), last.numbers))
+            else:
+                runs.append(Run(start, stop, [number]))
+        return runs

@@ -1,0 +1,75 @@
+"""A work folder's own records: its settings, and what its videos' headers said."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from models.errors import UserError
+from storage.atomic import write_if_changed
+from storage.h5 import FORMAT_VERSION, check_format_version
+from storage.sources import OUTPUT_MARKER, Probes
+from storage.table import read_text
+
+SETTINGS_FILE = "settings.json"
+PROBES_FILE = ".probes.json"
+
+
+def mark_as_output(folder: Path) -> None:
+    """So that its pictures and videos are never taken for footage."""
+    write_if_changed(
+        folder / OUTPUT_MARKER, b"egopass wrote this folder, and does not search it for footage.\n"
+    )
+
+
+def read_remembered(workdir: Path) -> dict[str, Any] | None:
+    """The saved settings, with their paths made absolute; None for a new work folder."""
+    path = workdir / SETTINGS_FILE
+    if not path.exists():
+        return None
+    try:
+        saved = json.loads(read_text(path))
+        check_format_version(saved["format_version"], path)
+        paths = {
+            name: _found_again(place, workdir, Path(saved["workdir"]))
+            for name, place in saved["paths"].items()
+        }
+        return {**saved["settings"], **paths}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise UserError(
+            f"{path} is not egopass's settings ({problem}); correct it, or delete it and give the flags again."
+        ) from error
+
+
+def _found_again(relative: str, workdir: Path, old_workdir: Path) -> str:
+    """The footage may have moved with the work folder, or stayed behind."""
+    moved, stayed = (os.path.normpath(base / relative) for base in (workdir, old_workdir))
+    return moved if Path(moved).exists() else stayed
+
+
+def remember(workdir: Path, settings: dict[str, Any]) -> None:
+    paths = {
+        name: value
+        for name, value in settings.items()
+        if isinstance(value, str) and Path(value).is_absolute()
+    }
+    saved = {
+        "format_version": FORMAT_VERSION,
+        "workdir": str(workdir),
+        "paths": {name: os.path.relpath(path, workdir) for name, path in paths.items()},
+        "settings": {name: value for name, value in settings.items() if name not in paths},
+    }
+    write_if_changed(workdir / SETTINGS_FILE, (json.dumps(saved, indent=2) + "\n").encode())
+    mark_as_output(workdir)
+
+
+def read_probes(workdir: Path) -> Probes:
+    try:
+        return json.loads((workdir / PROBES_FILE).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}  # it only saves time
+
+
+def write_probes(workdir: Path, probes: Probes) -> None:
+    write_if_changed(workdir / PROBES_FILE, json.dumps(probes, sort_keys=True).encode())

@@ -1,0 +1,54 @@
+"""Films the built-in game into ordinary MP4 files and a labels.csv. The stages see only those."""
+
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from models.records import Label
+from storage.atomic import write_if_changed
+from storage.encoding import write_video
+from storage.labels import labels_csv
+from storage.video import SIMULATED_TAG
+from tasks.machine import cores
+from tasks.progress import progress
+
+FOLDER = "builtin"
+FPS = 5
+GAME_S = 80
+SPLITS = ("train",) * 6 + ("test",) * 6
+
+
+def film_builtin(folder: Path) -> None:
+    """labels.csv comes last, so the footage is whole once it is there."""
+    jobs = [(folder / f"game{seed:02}.mp4", seed, split) for seed, split in enumerate(SPLITS, 1)]
+    if (folder / "labels.csv").exists() and all(path.exists() for path, _, _ in jobs):
+        return
+    labels = []
+    # Spawned, so that the workers inherit none of this process's threads.
+    pool = ProcessPoolExecutor(min(cores(), len(jobs)), multiprocessing.get_context("spawn"))
+    with pool, progress("Filming the built-in game", len(jobs), "videos") as tracker:
+        for some in pool.map(film_game, *zip(*jobs, strict=True)):
+            labels += some
+            tracker.advance()
+    write_if_changed(folder / "labels.csv", labels_csv(labels).encode())
+
+
+def film_game(path: Path, seed: int, split: str, duration_s: float = GAME_S) -> list[Label]:
+    import cv2
+
+    from models.game import film
+
+    cv2.setNumThreads(1)
+    labels = []
+
+    def timed_pixels() -> Iterator[tuple[float, np.ndarray]]:
+        for index, shot in enumerate(film(seed, duration_s, FPS)):
+            if shot.receiver_xyxy:
+                labels.append(Label(path.name, index / FPS, shot.receiver_xyxy, split))
+            yield index / FPS, shot.pixels
+
+    write_video(path, timed_pixels(), FPS, SIMULATED_TAG)
+    return labels

@@ -1,0 +1,60 @@
+"""ExtractFrames."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from models.errors import UnreadableSource
+from models.records import Frame, Source
+from models.settings import Settings
+from storage.frames import write_frames
+from storage.h5 import write_failure
+from storage.identity import digest
+from storage.sources import exact_frames, steady_frames
+from tasks.progress import Progress, progress
+from tasks.stage import Output, Stage
+
+log = logging.getLogger("egopass")
+
+
+class ExtractVideoFrames(Stage):
+    title = "ExtractFrames"
+    kind = "frames"
+
+    @classmethod
+    def plan(cls, workdir: Path, settings: Settings, source: Source, times_s: Sequence[float] = ()) -> Output:
+        """The frames at the labelled times, or without any, the steady samples."""
+        depends_on: dict[str, object] = {"video": source.content_id, "frame_side_px": settings.frame_side_px}
+        if times_s:
+            depends_on["labelled_times"] = digest(times_s)
+        elif not source.pictures:
+            depends_on["sample_fps"] = settings.sample_fps
+        return cls.planned(workdir, settings, depends_on, {}, source, times_s)
+
+    def make(self, outputs: Sequence[Output]) -> None:
+        with progress(self.title, sum(map(expected_frames, outputs)), "frames") as tracker:
+            for output in outputs:
+                try:
+                    write_frames(output.path, output.provenance, self._frames(output, tracker))
+                except UnreadableSource as error:
+                    log.warning("Skipping %s: %s.", output.provenance.source, error)
+                    write_failure(output.path, output.provenance, str(error))
+
+    def _frames(self, output: Output, tracker: Progress) -> Iterator[Frame]:
+        source, side_px, threads = output.source, self.settings.frame_side_px, self.machine.threads
+        assert source
+        if source.failure:
+            raise UnreadableSource(source.failure)
+        if output.detail:
+            frames = exact_frames(source, output.detail, side_px, threads)
+        else:
+            frames = steady_frames(source, self.settings.sample_fps, side_px, threads)
+        for frame in frames:
+            tracker.advance()
+            yield frame
+
+
+def expected_frames(output: Output) -> int:
+    assert output.source
+    steady = len(output.source.pictures) or int(output.source.duration_s * output.settings.sample_fps) + 1
+    return len(output.detail) or steady

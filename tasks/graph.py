@@ -1,0 +1,65 @@
+"""From planned files to Luigi tasks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from tasks.machine import shares
+from tasks.stage import Output, Stage
+
+
+def with_ancestors(outputs: Iterable[Output]) -> list[Output]:
+    """The outputs and all that they are made from, each after its inputs."""
+    ordered: dict[Output, None] = {}
+
+    def visit(output: Output) -> None:
+        if output not in ordered:
+            for each in output.all_inputs():
+                visit(each)
+            ordered[output] = None
+
+    for output in outputs:
+        visit(output)
+    return list(ordered)
+
+
+def in_groups(outputs: Sequence[Output]) -> list[list[Output]]:
+    """Those of one stage and settings, each group after all that it needs. Inputs must come first."""
+    depths: dict[Output, int] = {}
+    for output in with_ancestors(outputs):
+        depths[output] = 1 + max((depths[each] for each in output.all_inputs()), default=0)
+    groups = defaultdict(list)
+    for output in sorted(outputs, key=depths.__getitem__):
+        groups[output.stage, output.settings, depths[output], output.source is None and output].append(output)
+    return list(groups.values())
+
+
+def balanced(outputs: Sequence[Output], count: int) -> list[list[Output]]:
+    """At most `count` batches with about the same length of footage. A video's files stay together."""
+    videos = defaultdict(list)
+    for output in outputs:
+        videos[output.provenance.source].append(output)
+    batches: list[list[Output]] = [[] for _ in range(min(count, len(videos)))]
+    loads_s = [0.0] * len(batches)
+    for some in sorted(videos.values(), key=lambda some: -footage_s(some[:1])):
+        lightest = loads_s.index(min(loads_s))
+        batches[lightest] += some
+        loads_s[lightest] += footage_s(some[:1]) + 1e-3
+    return batches
+
+
+def footage_s(outputs: Sequence[Output]) -> float:
+    return sum(output.source.duration_s for output in outputs if output.source)
+
+
+def luigi_tasks(missing: Sequence[Output], workers: int, devices: list[str]) -> list[Stage]:
+    """One batch of each stage for each worker."""
+    task_of: dict[Output, Stage] = {}
+    tasks = []
+    for group in in_groups(missing):
+        batches = balanced(group, workers)
+        for batch, machine in zip(batches, shares(len(batches), devices), strict=True):
+            needed = (task_of.get(each) for output in batch for each in output.all_inputs())
+            task = batch[0].stage(batch, machine, [each for each in dict.fromkeys(needed) if each])
+            task_of.update(dict.fromkeys(batch, task))
+            tasks.append(task)
+    return tasks

@@ -1,0 +1,68 @@
+"""Undoing a stage, and keeping the work folder's top in step with the current settings."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from storage.atomic import write_if_changed
+from storage.provenance import stored_files
+from tasks.plan import Plan
+from tasks.stage import Output
+
+log = logging.getLogger("egopass")
+
+
+def invalidate(plan: Plan, outputs: Sequence[Output]) -> None:
+    """Deletes these files and all that was made from them, under any settings."""
+    known = [(output.path, output.provenance) for output in plan.outputs]
+    known += stored_files(plan.workdir)
+    files, children = defaultdict(set), defaultdict(set)
+    for path, provenance in known:
+        files[provenance.fingerprint].add(path)
+        for parent in provenance.inputs:
+            children[parent].add(provenance.fingerprint)
+
+    def delete(fingerprint: str) -> None:
+        # The last made goes first, so that a kill in between leaves no file without its inputs.
+        for child in children.pop(fingerprint, ()):
+            delete(child)
+        for path in files.pop(fingerprint, ()):
+            path.unlink(missing_ok=True)
+
+    for output in outputs:
+        delete(output.provenance.fingerprint)
+
+
+def mended(outputs: Sequence[Output]) -> list[Output]:
+    """Records of failure whose video has been written since. A repair can miss all of the sampled bytes."""
+    return [
+        output
+        for output in outputs
+        if output.source and not output.source.failure and not output.inputs and output.path.exists()
+        if output.source.path.stat().st_ctime > output.path.stat().st_mtime and output.failure()
+    ]
+
+
+def top_files(plan: Plan) -> Iterator[tuple[Path, bytes | None]]:
+    """What each file at the work folder's top should hold; None where its stage is not done."""
+    for output in (each for each in plan.outputs if each.stage.publishes):
+        names = output.stage.publishes
+        contents = output.stage.published(output) if output.path.exists() else [None] * len(names)
+        yield from zip((plan.workdir / name for name in names), contents, strict=True)
+
+
+def is_published(plan: Plan) -> bool:
+    return all((path.read_bytes() if path.exists() else None) == content for path, content in top_files(plan))
+
+
+def publish(plan: Plan) -> None:
+    """The top holds only copies, so taking one away loses nothing."""
+    for path, content in top_files(plan):
+        if content is not None:
+            write_if_changed(path, content)
+        elif path.exists():
+            log.info(
+                "%s is not of the current settings; it comes back when you return to its own.", path.name
+            )
+            path.unlink(missing_ok=True)

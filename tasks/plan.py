@@ -1,0 +1,76 @@
+"""Every file of the main job, worked out from the settings, the footage and the labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from models.errors import UserError
+from models.records import Label, Source
+from models.settings import Settings
+from models.split import by_source, choose_split
+from tasks.frames import ExtractVideoFrames
+from tasks.graph import with_ancestors
+from tasks.poses import InferVideoPoses, people_settings
+from tasks.score import Exam, ScoreStudent
+from tasks.stage import Output, Stage
+from tasks.teacher import AggregateTrainingPrior, RenderVideoPseudoGT
+from tasks.train import TrainStudent
+
+
+@dataclass(frozen=True)
+class Plan:
+    workdir: Path
+    settings: Settings
+    outputs: list[Output]  # each after its inputs
+    note: str = ""  # what to tell the user on every run
+
+    def stages(self) -> list[type[Stage]]:
+        return list(dict.fromkeys(output.stage for output in self.outputs))
+
+    def of(self, title: str) -> list[Output]:
+        return [output for output in self.outputs if output.stage.title == title]
+
+    def failures(self) -> dict[str, str]:
+        """Why each unreadable video is so."""
+        roots = (output for output in self.outputs if output.source and not output.inputs)
+        found = (
+            (each.provenance.source, each.source and (each.source.failure or each.failure()))
+            for each in roots
+        )
+        return {name: failure for name, failure in found if failure}
+
+
+def main_plan(workdir: Path, settings: Settings, sources: Sequence[Source], labels: Sequence[Label]) -> Plan:
+    readable = {source.name: source for source in sources if not source.failure}
+    if not readable:
+        raise UserError(
+            f"Nothing under {settings.videos} can be read: {sources[0].name}: {sources[0].failure}."
+        )
+    split = choose_split(list(readable.values()), labels)
+    test_labels = split.test_labels(labels)
+    finding_people = people_settings(settings)
+
+    def labelled_poses(some: Sequence[Label]) -> list[Output]:
+        times_s = {name: [label.time_s for label in group] for name, group in by_source(some).items()}
+        frames = (
+            ExtractVideoFrames.plan(workdir, settings, readable[name], times_s[name]) for name in times_s
+        )
+        return [InferVideoPoses.plan(workdir, each, finding_people) for each in frames]
+
+    frames = {source.name: ExtractVideoFrames.plan(workdir, settings, source) for source in sources}
+    steady = {name: InferVideoPoses.plan(workdir, frames[name], finding_people) for name in readable}
+    training = labelled_poses(split.train_labels(labels)) if settings.train_frames == "labelled" else []
+    training = training or [steady[name] for name in split.train]
+    prior = AggregateTrainingPrior.plan(workdir, settings, training, split.train)
+    maps = {
+        poses: RenderVideoPseudoGT.plan(workdir, settings, poses, prior)
+        for poses in dict.fromkeys([*steady.values(), *training])
+    }
+    model = TrainStudent.plan(workdir, settings, [maps[poses] for poses in training], split.train)
+
+    unused = sum(label.source in readable for label in labels) - len(test_labels)
+    exam = Exam(split, test_labels, unused, any(source.simulated for source in sources))
+    tested = labelled_poses(test_labels) or [steady[name] for name in split.test]
+    scores = ScoreStudent.plan(workdir, model, prior, tested, exam)
+    outputs = with_ancestors([*frames.values(), *maps.values(), scores])
+    return Plan(workdir, settings, outputs, f"Split: {split}")

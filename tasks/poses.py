@@ -1,0 +1,91 @@
+"""InferPoses."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from models.records import Frame, PosedFrame
+from models.settings import Settings
+from storage.frames import frame_times, read_frames
+from storage.h5 import write_failure
+from storage.identity import model_id
+from storage.poses import write_poses
+from tasks.pretrained import fetch_people_models
+from tasks.progress import progress
+from tasks.stage import Output, Stage
+
+if TYPE_CHECKING:
+    from models.people.finder import PeopleFinder
+
+FRAMES_PER_BATCH = 32
+
+
+def people_settings(settings: Settings) -> dict[str, object]:
+    """The settings that decide who is found."""
+    found: dict[str, object] = {
+        "detector": model_id(settings.detector),
+        "keypoints": settings.keypoints,
+        "facing": "looks" if settings.facing_by_looks else "pairs",
+    }
+    for tool, used in (("mmdet", settings.detector), ("mmpose", settings.keypoints)):
+        if used == tool:
+            found |= {
+                name: model_id(getattr(settings, name)) for name in (f"{tool}_model", f"{tool}_checkpoint")
+            }
+    return found
+
+
+def portable_people_settings(settings: Settings) -> dict[str, object]:
+    """For a model file, which finds people as its training did. A path of this machine becomes None."""
+    used = {name: getattr(settings, name) for name in ("frame_side_px", *people_settings(settings))}
+    used["facing"] = "looks" if settings.facing_by_looks else "pairs"
+    return {name: None if Path(str(value)).is_absolute() else value for name, value in used.items()}
+
+
+def with_people(frames: Iterable[Frame], finder: "PeopleFinder") -> Iterator[tuple[Frame, PosedFrame]]:
+    remaining = iter(frames)
+    while batch := list(islice(remaining, FRAMES_PER_BATCH)):
+        for frame, people in zip(batch, finder([frame.pixels for frame in batch]), strict=True):
+            in_source = people.resized(frame.size, frame.source_size)
+            yield frame, PosedFrame(frame.time_s, in_source, frame.source_size, frame.name)
+
+
+def passing_failures_on(outputs: Sequence[Output], role: str) -> list[Output]:
+    """The outputs whose input could be read. The others get their input's record of failure."""
+    readable = []
+    for output in outputs:
+        if failure := output.input(role).failure():
+            write_failure(output.path, output.provenance, failure)
+        else:
+            readable.append(output)
+    return readable
+
+
+class InferVideoPoses(Stage):
+    title = "InferPoses"
+    kind = "poses"
+    uses_gpu = True
+
+    @classmethod
+    def plan(cls, workdir: Path, frames: Output, depends_on: dict[str, object]) -> Output:
+        """`depends_on` is people_settings(), which reads files and so is worked out once for all videos."""
+        return cls.planned(workdir, frames.settings, depends_on, {"frames": [frames]}, frames.source)
+
+    @classmethod
+    def fetch_models(cls, settings: Settings) -> None:
+        fetch_people_models(settings)
+
+    def make(self, outputs: Sequence[Output]) -> None:
+        from tasks.networks import people_finder
+
+        outputs = passing_failures_on(outputs, "frames")
+        finder = people_finder(self.settings, self.machine.device, self.machine.threads)
+        total = sum(len(frame_times(output.input("frames").path)) for output in outputs)
+        with progress(self.title, total, "frames") as tracker:
+            for output in outputs:
+                posed = []
+                for _, frame in with_people(read_frames(output.input("frames").path), finder):
+                    posed.append(frame)
+                    tracker.advance()
+                write_poses(output.path, output.provenance, posed)

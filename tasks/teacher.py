@@ -1,0 +1,67 @@
+"""AggregatePrior and RenderPseudoGT."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from models.errors import UserError
+from models.records import PosedFrame
+from models.settings import Settings
+from models.split import Part, within
+from models.teacher import TEACHER_SETTINGS, location_prior, pseudo_ground_truth
+from storage.identity import digest
+from storage.maps import read_prior, write_maps, write_prior
+from storage.poses import read_poses
+from tasks.poses import passing_failures_on
+from tasks.progress import progress
+from tasks.stage import Output, Stage, chosen
+
+
+class AggregateTrainingPrior(Stage):
+    title = "AggregatePrior"
+    kind = "prior"
+
+    @classmethod
+    def plan(cls, workdir: Path, settings: Settings, poses: Sequence[Output], train: Part) -> Output:
+        return cls.planned(workdir, settings, {"split": digest(train)}, {"poses": poses}, detail=train)
+
+    def make(self, outputs: Sequence[Output]) -> None:
+        (output,) = outputs
+        prior, frames = location_prior(_training_frames(output.inputs["poses"], output.detail))
+        if not frames:
+            raise UserError("None of the training videos gave a frame; mend them, or add others to --videos.")
+        if not prior.any():
+            names = [poses.provenance.source for poses in output.inputs["poses"]]
+            raise UserError(
+                f"Nobody was found in any of the {frames} training frames (of {', '.join(names[:3])}"
+                f"{' and others' if names[3:] else ''}); give --videos footage in which other players can be seen."
+            )
+        write_prior(output.path, output.provenance, prior, frames)
+
+
+def _training_frames(poses: Sequence[Output], train: Part) -> Iterator[PosedFrame]:
+    for each in poses:
+        if not each.failure():
+            frames = read_poses(each.path)
+            kept = within(train[each.provenance.source], np.array([frame.time_s for frame in frames]))
+            yield from (frame for frame, keep in zip(frames, kept, strict=True) if keep and frame.processed)
+
+
+class RenderVideoPseudoGT(Stage):
+    title = "RenderPseudoGT"
+    kind = "pseudo_gt"
+
+    @classmethod
+    def plan(cls, workdir: Path, settings: Settings, poses: Output, prior: Output) -> Output:
+        inputs = {"poses": [poses], "prior": [prior]}
+        return cls.planned(workdir, settings, chosen(settings, TEACHER_SETTINGS), inputs, poses.source)
+
+    def make(self, outputs: Sequence[Output]) -> None:
+        outputs = passing_failures_on(outputs, "poses")
+        with progress(self.title, len(outputs), "videos") as tracker:
+            for output in outputs:
+                prior, frames = read_prior(output.input("prior").path), read_poses(output.input("poses").path)
+                maps = ((frame.time_s, pseudo_ground_truth(frame, prior, self.settings)) for frame in frames)
+                write_maps(output.path, output.provenance, maps)
+                tracker.advance()
