@@ -84,11 +84,11 @@ def summarise(verdicts: Sequence[Verdict], videos: Sequence[str], labelled: bool
 def headline(summary: dict[str, Any]) -> str:
     """The result in a sentence."""
     if not summary["n"]:
-        return "The model is trained, but no held-out frame could be scored, so nothing says how far to trust it."
+        return "The model is trained, but how far to trust it is unknown: no held-out frame could be scored."
     score = summary["methods"]["cmes"]
     low, high = score["ci95"]
     share = f"{score[summary['measure']]:.0%} of {summary['n']}"
     frames = f"{'simulated ' if summary['simulated'] else ''}frames (95% interval {low:.0%} to {high:.0%})"
     if summary["measure"] == "accuracy":
         return f"The student picks the receiver in {share} held-out {frames}."
-    return f"With no test labels, accuracy is unknown: the student agrees with its teacher in {share} held-out {frames}."
+    return f"No test labels were given. The student agrees with its teacher in {share} held-out {frames}."

@@ -41,7 +41,7 @@ def help_text(field: Field) -> str:
 def resolve(
     flags: Mapping[str, object], preset: str, remembered: Mapping[str, object], where: Path
 ) -> Settings:
-    """A flag beats the preset, which beats what is remembered in the file `where`, which beats the default."""
+    """A flag beats the preset, which beats what the file `where` remembers, which beats the default."""
     if preset and preset not in PRESETS:
         raise UserError(f'--preset cannot be "{preset}"; choose {" or ".join(PRESETS)}.')
     values = {
@@ -72,7 +72,7 @@ def parse(name: str, value: object, where: str = "") -> Any:
         if not limits[0] <= number <= limits[1] or (field.type is int and number % 1):
             kind = "whole number" if field.type is int else "number"
             raise refuse(f"write a {kind} from {limits[0]} to {limits[1]}")
-        return field.type(number)
+        return int(number) if field.type is int else number
     if choices:
         if word not in choices:
             raise refuse(f"choose {' or '.join(choices)}")

@@ -103,9 +103,7 @@ def _matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
     if not (np.isfinite(box).all() and (box[2:] > box[:2]).all()):
         raise UserError(f"{raw.origin}: the box has no area; its width and height must be above 0.")
     if (box[2:] - box[:2] <= 1).all():
-        raise UserError(
-            f"{raw.origin}: the box is no more than a pixel; give pixels, not shares of the frame."
-        )
+        raise UserError(f"{raw.origin}: the box is no more than a pixel; give pixels, not fractions.")
     inside = box.clip(0, np.tile(size, 2))
     if np.prod(inside[2:] - inside[:2]) < MIN_SHARE_INSIDE * np.prod(box[2:] - box[:2]):
         raise UserError(

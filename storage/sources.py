@@ -35,7 +35,7 @@ def natural_key(name: str) -> list[str | int]:
 
 
 def find_sources(root: Path, probes: Probes | None = None) -> list[Source]:
-    """Each video, and each folder of pictures. `probes` saves opening known videos, and gains the new ones."""
+    """Each video, and each folder of pictures. `probes` saves opening known videos, and gains new ones."""
     probes = {} if probes is None else probes
     if not root.exists():
         raise UserError(f"{root} does not exist; give --videos the folder that holds your footage.")
@@ -48,7 +48,7 @@ def find_sources(root: Path, probes: Probes | None = None) -> list[Source]:
             sources.append(_pictures(_name(folder, base), base, pictures))
     if not sources:
         raise UserError(
-            f"{root} holds no videos or pictures; give --videos a folder with files such as .mp4, .mov or .jpg."
+            f"{root} holds no videos or pictures; give --videos a folder of .mp4, .mov or .jpg files."
         )
     return sorted(sources, key=lambda source: natural_key(source.name))
 

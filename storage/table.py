@@ -97,10 +97,11 @@ def _unguarded(text: str) -> str:
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
     buffer = io.StringIO()
+    plain = csv.writer(buffer, lineterminator="\n")
     # A spreadsheet set to semicolons would start a new cell, and so a formula, inside unquoted text.
+    quoting = csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     for row in rows:
         cells = [guarded(cell) if isinstance(cell, str) else cell for cell in row]
         risky = any(isinstance(cell, str) and re.search(r"[;\t]", cell) for cell in cells)
-        quoting = csv.QUOTE_NONNUMERIC if risky else csv.QUOTE_MINIMAL
-        csv.writer(buffer, lineterminator="\n", quoting=quoting).writerow(cells)
+        (quoting if risky else plain).writerow(cells)
     return buffer.getvalue()

@@ -67,7 +67,7 @@ def read_header(path: Path) -> Header:
 def check_size(size: Size) -> None:
     if max(size) > MAX_SIDE_PX:
         raise UnreadableSource(
-            f"its frames are {size[0]}x{size[1]}, over the limit of {MAX_SIDE_PX} pixels a side; scale it down"
+            f"its frames are {size[0]}x{size[1]}, over the limit of {MAX_SIDE_PX} a side; scale it down"
         )
 
 
@@ -107,7 +107,8 @@ def read_timeline(path: Path, header: Header) -> Timeline:
     end_s = ticks[packets[-1]] * tick_s + timeline.step_s
     if promised_s - end_s > 1:
         raise UnreadableSource(
-            f"it is incomplete: {len(packets)} frames can be read, {end_s:.1f} s of {promised_s:.1f} s; {RECOPY}"
+            f"it is incomplete: {len(packets)} frames can be read, "
+            f"{end_s:.1f} s of {promised_s:.1f} s; {RECOPY}"
         )
     return timeline
 

@@ -38,7 +38,7 @@ def read_remembered(workdir: Path) -> dict[str, Any] | None:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(
-            f"{path} is not egopass's settings ({problem}); correct it, or delete it and give the flags again."
+            f"{path} is not egopass's settings ({problem}); correct it, or delete it and repeat the flags."
         ) from error
 
 

@@ -16,6 +16,7 @@ from storage.identity import digest
 from storage.maps import read_prior
 from storage.poses import read_poses
 from storage.scores import scores_json, write_scores
+from tasks.graph import footage_s
 from tasks.progress import progress
 from tasks.stage import Output, Stage
 from tasks.train import load_student
@@ -62,17 +63,16 @@ class ScoreStudent(Stage):
             load_student(output.input("model").path, self.machine),
             read_prior(output.input("prior").path),
         )
-        total = len(exam.labels) or sum(
-            poses.source.duration_s for poses in output.inputs["poses"] if poses.source
-        )
-        verdicts, places = [], []
+        total = len(exam.labels) or footage_s(output.inputs["poses"]) * self.settings.sample_fps
+        verdicts, names, rows, times_s = [], [], [], []
         with progress(self.title, total, "frames") as tracker:
             for name, row, frame, posed, label in _questions(output, prior, self.settings):
                 teacher = pseudo_ground_truth(posed, prior, self.settings)
                 verdicts.append(judge(posed, look(student, frame.pixels)[0], teacher, label))
-                places.append((name, row, frame.time_s))
+                names.append(name)
+                rows.append(row)
+                times_s.append(frame.time_s)
                 tracker.advance()
-        names, rows, times_s = ([place[column] for place in places] for column in range(3))
         summary = summarise(verdicts, names, labelled=bool(exam.labels)) | {
             "simulated": exam.simulated,
             "split": {

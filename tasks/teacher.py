@@ -35,7 +35,7 @@ class AggregateTrainingPrior(Stage):
             names = [poses.provenance.source for poses in output.inputs["poses"]]
             raise UserError(
                 f"Nobody was found in any of the {frames} training frames (of {', '.join(names[:3])}"
-                f"{' and others' if names[3:] else ''}); give --videos footage in which other players can be seen."
+                f"{' and others' if names[3:] else ''}); give --videos footage that shows other players."
             )
         write_prior(output.path, output.provenance, prior, frames)
 

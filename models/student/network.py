@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import timm
@@ -99,7 +100,7 @@ def _backbone(architecture: str) -> tuple[nn.Module, list[int]]:
         if architecture not in timm.list_models():  # timm would take some other names for addresses
             raise ValueError("timm does not know it")
         with torch.device("meta"):
-            info = timm.create_model(architecture, features_only=True).feature_info
+            info: Any = timm.create_model(architecture, features_only=True).feature_info
         levels = [info.reduction().index(stride) for stride in STRIDES]
         backbone = timm.create_model(architecture, features_only=True, out_indices=levels)
     except (ValueError, RuntimeError) as error:
@@ -107,7 +108,7 @@ def _backbone(architecture: str) -> tuple[nn.Module, list[int]]:
             f"{architecture} gives no features at strides 8 and 16 ({error}); "
             "choose a convolutional --backbone, such as resnet50.a1_in1k."
         ) from error
-    return backbone, backbone.feature_info.channels()
+    return backbone, [info.channels()[level] for level in levels]
 
 
 def new_student(blueprint: Blueprint, pretrained: dict[str, np.ndarray], seed: int) -> Student:

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Their own requirements would bring a second OpenCV, and a package that no longer builds.
+OPENMMLAB := mmengine==0.10.7 mmcv-lite==2.1.0 mmdet==3.3.0 mmpose==1.3.2
+
+.PHONY: install run test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev,mm]"
+	$(BIN)/python -m pip install --quiet --no-deps $(OPENMMLAB)
+	touch $@
+
+run: install
+	$(BIN)/luigi --module pipeline RunAll
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
