@@ -3,10 +3,12 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 SAMPLES = 8
 SAMPLE_BYTES = 16_384
+MAX_SAMPLED_FILES = 1000
 
 
 def digest(value: object) -> str:
@@ -25,6 +27,14 @@ def sampled_id(path: Path) -> str:
                 file.seek((size - SAMPLE_BYTES) * sample // (SAMPLES - 1))
                 hashed.update(file.read(SAMPLE_BYTES))
     return hashed.hexdigest()[:16]
+
+
+def many_files_id(paths: Sequence[Path]) -> str:
+    """Every name and size, and the bytes of some: OpenPose writes a million files for ten hours."""
+    sampled = paths[:: len(paths) // MAX_SAMPLED_FILES + 1]
+    return digest(
+        [[(path.name, path.stat().st_size) for path in paths], [sampled_id(path) for path in sampled]]
+    )
 
 
 def sha256(path: Path) -> str:

@@ -11,7 +11,7 @@ from storage.frames import write_frames
 from storage.h5 import write_failure
 from storage.identity import digest
 from storage.sources import exact_frames, steady_frames
-from tasks.progress import Progress, progress
+from tasks.progress import progress
 from tasks.stage import Output, Stage
 
 log = logging.getLogger("egopass")
@@ -35,23 +35,19 @@ class ExtractVideoFrames(Stage):
         with progress(self.title, sum(map(expected_frames, outputs)), "frames") as tracker:
             for output in outputs:
                 try:
-                    write_frames(output.path, output.provenance, self._frames(output, tracker))
+                    write_frames(output.path, output.provenance, tracker.counting(self._frames(output)))
                 except UnreadableSource as error:
                     log.warning("Skipping %s: %s.", output.provenance.source, error)
                     write_failure(output.path, output.provenance, str(error))
 
-    def _frames(self, output: Output, tracker: Progress) -> Iterator[Frame]:
+    def _frames(self, output: Output) -> Iterator[Frame]:
         source, side_px, threads = output.source, self.settings.frame_side_px, self.machine.threads
         assert source
         if source.failure:
             raise UnreadableSource(source.failure)
         if output.detail:
-            frames = exact_frames(source, output.detail, side_px, threads)
-        else:
-            frames = steady_frames(source, self.settings.sample_fps, side_px, threads)
-        for frame in frames:
-            tracker.advance()
-            yield frame
+            return exact_frames(source, output.detail, side_px, threads)
+        return steady_frames(source, self.settings.sample_fps, side_px, threads)
 
 
 def expected_frames(output: Output) -> int:

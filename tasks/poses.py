@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from models.records import Frame, PosedFrame
 from models.settings import Settings
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from models.people.finder import PeopleFinder
 
 FRAMES_PER_BATCH = 32
+
+T = TypeVar("T")
 
 
 def people_settings(settings: Settings) -> dict[str, object]:
@@ -43,9 +45,14 @@ def portable_people_settings(settings: Settings) -> dict[str, object]:
     return {name: None if Path(str(value)).is_absolute() else value for name, value in used.items()}
 
 
-def with_people(frames: Iterable[Frame], finder: "PeopleFinder") -> Iterator[tuple[Frame, PosedFrame]]:
-    remaining = iter(frames)
+def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
     while batch := list(islice(remaining, FRAMES_PER_BATCH)):
+        yield batch
+
+
+def with_people(frames: Iterable[Frame], finder: "PeopleFinder") -> Iterator[tuple[Frame, PosedFrame]]:
+    for batch in in_batches(frames):
         for frame, people in zip(batch, finder([frame.pixels for frame in batch]), strict=True):
             in_source = people.resized(frame.size, frame.source_size)
             yield frame, PosedFrame(frame.time_s, in_source, frame.source_size, frame.name)
@@ -77,15 +84,19 @@ class InferVideoPoses(Stage):
         fetch_people_models(settings)
 
     def make(self, outputs: Sequence[Output]) -> None:
+        outputs = passing_failures_on(outputs, "frames")
+        total = sum(len(frame_times(output.input("frames").path)) for output in outputs)
+        videos = self.posed_frames(outputs)
+        with progress(self.title, total, "frames") as tracker:
+            for output, frames in zip(outputs, videos, strict=True):
+                write_poses(output.path, output.provenance, tracker.counting(frames))
+
+    def posed_frames(self, outputs: Sequence[Output]) -> Iterator[Iterator[PosedFrame]]:
+        """Each output's frames in turn."""
         from tasks.networks import people_finder
 
-        outputs = passing_failures_on(outputs, "frames")
         finder = people_finder(self.settings, self.machine.device, self.machine.threads)
-        total = sum(len(frame_times(output.input("frames").path)) for output in outputs)
-        with progress(self.title, total, "frames") as tracker:
-            for output in outputs:
-                posed = []
-                for _, frame in with_people(read_frames(output.input("frames").path), finder):
-                    posed.append(frame)
-                    tracker.advance()
-                write_poses(output.path, output.provenance, posed)
+        return (
+            (posed for _, posed in with_people(read_frames(output.input("frames").path), finder))
+            for output in outputs
+        )

@@ -3,8 +3,9 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -12,6 +13,8 @@ log = logging.getLogger("egopass")
 
 LOG_INTERVAL_S = 15.0
 BAR = "{desc} {percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} {unit} [{elapsed}<{remaining}{postfix}]"
+
+T = TypeVar("T")
 
 
 class Progress:
@@ -42,6 +45,11 @@ class Progress:
                 self._elapsed_s() * (self._total - self._done) / max(self._done - self._done_at_start, 1e-9)
             )
             self._log(f"{self._done:.0f}/{self._total:.0f} {self._unit}, {tqdm.format_interval(left_s)} left")
+
+    def counting(self, items: Iterable[T]) -> Iterator[T]:
+        for item in items:
+            yield item
+            self.advance()
 
     def finish(self) -> None:
         self._log(f"{self._done:.0f} {self._unit} in {self._elapsed_s():.1f} s")
