@@ -77,6 +77,9 @@ def summarise(verdicts: Sequence[Verdict], videos: Sequence[str], labelled: bool
         peaks = np.mean([verdict.peak_inside for verdict in verdicts], axis=0).tolist()
         for name, peak in zip(MAP_METHODS, peaks, strict=True):
             summary["methods"][name]["peak_in_box"] = peak
+        summary["student_minus"] = {
+            name: scoring.paired_difference(right["cmes"], right[name], videos) for name in METHODS[1:]
+        }
         summary["detector"] = scoring.share(np.array([verdict.detected for verdict in verdicts]), "recall")
     return summary
 

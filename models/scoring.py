@@ -1,6 +1,7 @@
 """One rule that turns any map into a pick, and how far to trust a share of right picks."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +12,8 @@ MIN_IOU = 0.5
 SIGMAS_PER_BOX = 4  # the box spans two standard deviations each way
 NOBODY = -1
 Z_95 = 1.959964
+MIN_VIDEOS_TO_RESAMPLE = 8
+RESAMPLES = 2000
 
 
 def gaussian_profiles(low: np.ndarray, high: np.ndarray, cells: int) -> np.ndarray:
@@ -71,3 +74,23 @@ def wilson_interval(hits: int, n: int) -> tuple[float, float]:
 def share(hits: np.ndarray, name: str) -> dict[str, object]:
     count, n = int(np.sum(hits)), len(hits)
     return {name: count / n, "ci95": list(wilson_interval(count, n)), "hits": count}
+
+
+def paired_difference(ours: np.ndarray, theirs: np.ndarray, videos: Sequence[str]) -> dict[str, object]:
+    """How much more often `ours` is right on the same frames, with a seeded bootstrap's 95% interval.
+
+    Frames of one video are alike, so whole videos are drawn where there are enough of them.
+    """
+    gains = np.asarray(ours, float) - theirs
+    names, groups = np.unique(videos, return_inverse=True)
+    by_video = len(names) >= MIN_VIDEOS_TO_RESAMPLE
+    groups = groups if by_video else np.arange(len(gains))
+    sums, counts = np.bincount(groups, gains), np.bincount(groups)
+    rng = np.random.default_rng(0)
+    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
+    interval = np.quantile([sums[draw].sum() / counts[draw].sum() for draw in draws], [0.025, 0.975])
+    return {
+        "difference": gains.mean(),
+        "ci95": interval.tolist(),
+        "resampled": "videos" if by_video else "frames",
+    }

@@ -2,6 +2,7 @@
 
 from pipeline.goals import (
     AggregatePrior,
+    BuildReport,
     ExtractFrames,
     InferPoses,
     RenderPseudoGT,
@@ -13,6 +14,7 @@ from pipeline.luigi_setup import set_up_logging, set_up_luigi
 
 __all__ = [
     "AggregatePrior",
+    "BuildReport",
     "ExtractFrames",
     "InferPoses",
     "RenderPseudoGT",

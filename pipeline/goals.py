@@ -27,7 +27,11 @@ class ScoreTest(Goal):
     """The student, the teacher and two baselines on the held-out footage."""
 
 
+class BuildReport(Goal):
+    """One self-contained page of the results."""
+
+
 class RunAll(Goal):
-    """From videos to a trained, scored model."""
+    """From videos to a trained, scored model and its report."""
 
     whole_plan = True

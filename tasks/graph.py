@@ -63,3 +63,9 @@ def luigi_tasks(missing: Sequence[Output], workers: int, devices: list[str]) -> 
             task_of.update(dict.fromkeys(batch, task))
             tasks.append(task)
     return tasks
+
+
+def unreadable(outputs: Iterable[Output]) -> dict[str, str]:
+    """The videos among these outputs' that could not be read, and why."""
+    first = ((each.source, each) for each in outputs if each.source and not each.inputs)
+    return {source.name: why for source, each in first if (why := source.failure or each.failure())}

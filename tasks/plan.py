@@ -1,6 +1,6 @@
 """Every file of the main job, worked out from the settings, the footage and the labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +9,10 @@ from models.records import Label, Source
 from models.settings import Settings
 from models.split import by_source, choose_split
 from tasks.frames import ExtractVideoFrames
-from tasks.graph import with_ancestors
+from tasks.graph import unreadable, with_ancestors
+from tasks.imported_poses import ImportVideoPoses, pose_files
 from tasks.poses import InferVideoPoses, people_settings
+from tasks.report import BuildMainReport
 from tasks.score import Exam, ScoreStudent
 from tasks.stage import Output, Stage
 from tasks.teacher import AggregateTrainingPrior, RenderVideoPseudoGT
@@ -32,12 +34,7 @@ class Plan:
 
     def failures(self) -> dict[str, str]:
         """Why each unreadable video is so."""
-        roots = (output for output in self.outputs if output.source and not output.inputs)
-        found = (
-            (each.provenance.source, each.source and (each.source.failure or each.failure()))
-            for each in roots
-        )
-        return {name: failure for name, failure in found if failure}
+        return unreadable(self.outputs)
 
 
 def main_plan(workdir: Path, settings: Settings, sources: Sequence[Source], labels: Sequence[Label]) -> Plan:
@@ -48,17 +45,17 @@ def main_plan(workdir: Path, settings: Settings, sources: Sequence[Source], labe
         )
     split = choose_split(list(readable.values()), labels)
     test_labels = split.test_labels(labels)
-    finding_people = people_settings(settings)
+    poses_of = _pose_planner(workdir, settings, list(readable.values()))
 
     def labelled_poses(some: Sequence[Label]) -> list[Output]:
         times_s = {name: [label.time_s for label in group] for name, group in by_source(some).items()}
         frames = (
             ExtractVideoFrames.plan(workdir, settings, readable[name], times_s[name]) for name in times_s
         )
-        return [InferVideoPoses.plan(workdir, each, finding_people) for each in frames]
+        return [poses_of(each) for each in frames]
 
     frames = {source.name: ExtractVideoFrames.plan(workdir, settings, source) for source in sources}
-    steady = {name: InferVideoPoses.plan(workdir, frames[name], finding_people) for name in readable}
+    steady = {name: poses_of(frames[name]) for name in readable}
     training = labelled_poses(split.train_labels(labels)) if settings.train_frames == "labelled" else []
     training = training or [steady[name] for name in split.train]
     prior = AggregateTrainingPrior.plan(workdir, settings, training, split.train)
@@ -72,5 +69,15 @@ def main_plan(workdir: Path, settings: Settings, sources: Sequence[Source], labe
     exam = Exam(split, test_labels, unused, any(source.simulated for source in sources))
     tested = labelled_poses(test_labels) or [steady[name] for name in split.test]
     scores = ScoreStudent.plan(workdir, model, prior, tested, exam)
-    outputs = with_ancestors([*frames.values(), *maps.values(), scores])
+    report = BuildMainReport.plan(workdir, scores, list(frames.values()))
+    outputs = with_ancestors([*frames.values(), *steady.values(), *maps.values(), report])
     return Plan(workdir, settings, outputs, f"Split: {split}")
+
+
+def _pose_planner(workdir: Path, settings: Settings, sources: Sequence[Source]) -> Callable[[Output], Output]:
+    """From a file of frames to that of its poses. What all videos share is looked up once."""
+    if settings.poses:
+        files = pose_files(settings, sources)
+        return lambda frames: ImportVideoPoses.plan_from(workdir, frames, files)
+    depends_on = people_settings(settings)
+    return lambda frames: InferVideoPoses.plan(workdir, frames, depends_on)

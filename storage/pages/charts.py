@@ -1,0 +1,20 @@
+"""The geometry of the pages' SVG charts."""
+
+from typing import Any
+
+import numpy as np
+
+MAX_POINTS = 200
+
+
+def line_chart(values: np.ndarray) -> dict[str, Any]:
+    """A series by step, averaged down to MAX_POINTS, with x and y from 0 to 1 and y's range from 0."""
+    count = min(len(values), MAX_POINTS)
+    means = np.array([part.mean() for part in np.array_split(values, count)])
+    unit = 10 ** np.floor(np.log10(max(means.max(), 1e-9))) / 2.5
+    top = float((means.max() // unit + 1) * unit)
+    return {
+        "steps": len(values),
+        "top": top,
+        "points": list(zip(np.linspace(0, 1, count), means / top, strict=True)),
+    }

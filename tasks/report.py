@@ -1,0 +1,66 @@
+"""BuildReport."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from models.evaluation import METHOD_NAMES, headline
+from storage.maps import read_prior
+from storage.pages import picture_url, write_page
+from storage.pages.charts import line_chart
+from storage.scores import read_summary
+from storage.tensors import read_tensors
+from tasks.graph import unreadable, with_ancestors
+from tasks.stage import Output, Stage
+
+MAX_LISTED = 100  # videos in a table or a list; with the galleries' fixed size, this bounds the page
+
+
+class BuildMainReport(Stage):
+    title = "BuildReport"
+    kind = "report"
+    suffix = ".html"
+    publishes = ("report.html",)
+
+    @classmethod
+    def plan(cls, workdir: Path, scores: Output, frames: Sequence[Output]) -> Output:
+        """`frames` are of all the videos, so that the page can name those that are unreadable."""
+        return cls.planned(workdir, scores.settings, {}, {"scores": [scores], "frames": frames})
+
+    def make(self, outputs: Sequence[Output]) -> None:
+        from models import drawing
+        from tasks.galleries import galleries
+
+        (output,) = outputs
+        scores = output.input("scores")
+        summary = read_summary(scores.path)
+        arrays, about = read_tensors(scores.input("model").path)
+        prior = drawing.coloured(drawing.by_peak(read_prior(scores.input("prior").path)), (640, 360))
+        write_page(
+            output.path,
+            "report.html",
+            output.provenance,
+            headline=headline(summary),
+            summary=summary,
+            names=METHOD_NAMES,
+            most=MAX_LISTED,
+            unreadable=unreadable(with_ancestors([output])),
+            prior=picture_url(prior, 90),
+            loss=line_chart(arrays["loss"]),
+            model=about,
+            settings=_settings_used(output),
+            **galleries(scores, self.machine),
+        )
+
+
+def _settings_used(report: Output) -> dict[str, Any]:
+    """Those that the stages depend on. A path stays out, since a report gets passed around."""
+    names = {name: None for each in with_ancestors([report]) for name in each.provenance.settings}
+    values = {
+        name: getattr(report.settings, name)
+        for name in names
+        if name not in ("labels", "study") and hasattr(report.settings, name)
+    }
+    return {
+        name: Path(value).name if Path(str(value)).is_absolute() else value for name, value in values.items()
+    }
