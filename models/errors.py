@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class UnreadableSource(UserError):
     """One video or folder of pictures cannot be read. The others still run."""
+
+
+class Damaged(UserError):
+    """A file that should be one of ours is cut off, corrupt or foreign."""

@@ -130,3 +130,13 @@ class Provenance:
     inputs: list[str]  # their fingerprints
     source: str = ""
     failure: str = ""  # set where the file only records that its source cannot be read
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Whom the wearer will pass to, judged from one frame alone."""
+
+    frame: PosedFrame
+    heat: np.ndarray  # (rows, columns) from 0 to 1, over the whole frame
+    probabilities: np.ndarray  # (N,): each candidate's share; they sum to 1
+    chosen: int | None  # an index into frame.people; None where there is nobody

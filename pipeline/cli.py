@@ -9,8 +9,20 @@ from typing import NoReturn
 
 from models.errors import UserError
 from pipeline.planning import stored_plan
+from pipeline.settings import FIELDS, flag
 from pipeline.status import status
 from storage.errors import explaining_os_errors
+
+# A model finds people as its training did, unless these say otherwise.
+PEOPLE_FLAGS = (
+    "models",
+    "detector",
+    "keypoints",
+    "mmdet_model",
+    "mmdet_checkpoint",
+    "mmpose_model",
+    "mmpose_checkpoint",
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -36,6 +48,33 @@ def _show(args: argparse.Namespace) -> None:
         print(f"\nDrew {png}")
 
 
+def _predict(args: argparse.Namespace) -> None:
+    """Whom the wearer will pass to, in videos or pictures: a table, maps and an overlay."""
+    from pipeline.predict import gather, predict
+    from pipeline.predictor import Predictor
+
+    if not 1 <= args.fps <= 240:
+        raise UserError(f"--fps cannot be {args.fps:g}; write a number from 1 to 240.")
+    sources = gather(args.inputs)
+    flags = {name: value for name in PEOPLE_FLAGS if (value := getattr(args, name)) is not None}
+    predict(Predictor(args.model, args.device, **flags), sources, args.out, args.fps, None)
+
+
+def _export(args: argparse.Namespace) -> None:
+    """Writes the student as ONNX, with its preprocessing inside."""
+    from models.student.export import onnx_bytes
+    from storage.atomic import write_if_changed
+    from tasks.machine import Machine, cores
+    from tasks.train import find_model, load_student
+
+    model = find_model(args.model)
+    out = args.out or model.with_suffix(".onnx")
+    if out.suffix.lower() != ".onnx":
+        raise UserError(f"{out} does not end in .onnx; give --out a file such as model.onnx.")
+    write_if_changed(out, onnx_bytes(load_student(model, Machine("cpu", cores()))))
+    print(f"Wrote {out}")
+
+
 def parser() -> Parser:
     root = Parser(prog="egopass", description="To train, run: luigi --module pipeline RunAll --help")
     root.add_argument("--version", action="version", version=f"egopass {version('egopass')}")
@@ -51,6 +90,21 @@ def parser() -> Parser:
     show = command("show", _show)
     show.add_argument("file", type=Path)
     show.add_argument("--png", nargs="?", const="", help="Draws a contact sheet, by default in this folder.")
+
+    predict = command("predict", _predict)
+    predict.add_argument("model", type=Path, help="A work folder, or a model.safetensors.")
+    predict.add_argument("inputs", type=Path, nargs="+", help="Videos, pictures, or folders of them.")
+    predict.add_argument("--out", type=Path, default=Path("predictions"), help="Default: predictions.")
+    predict.add_argument(
+        "--fps", type=float, default=2.0, help="Frames a second that the networks see. Default: 2."
+    )
+    predict.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+    for name in PEOPLE_FLAGS:
+        predict.add_argument(flag(name), help=FIELDS[name].metadata["help"])
+
+    export = command("export", _export)
+    export.add_argument("model", type=Path, help="A work folder, or a model.safetensors.")
+    export.add_argument("--out", type=Path, help="Default: model.onnx, beside the model.")
     return root
 
 

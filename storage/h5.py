@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.errors import UserError
+from models.errors import Damaged, UserError
 from models.records import Provenance
 from storage.atomic import atomic_path
 
@@ -25,8 +25,8 @@ def library_versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
 
 
-def damaged(path: Path) -> UserError:
-    return UserError(f"{path} is damaged, or is not the file that egopass wrote; delete it and run again.")
+def damaged(path: Path) -> Damaged:
+    return Damaged(f"{path} is damaged, or is not the file that egopass wrote; delete it and run again.")
 
 
 def check_format_version(found: object, path: Path) -> None:

@@ -1,7 +1,7 @@
 """Files that hold maps over the frame: the location prior, pseudo ground truth and predictions."""
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -21,19 +21,29 @@ def read_prior(path: Path) -> np.ndarray:
     return read_arrays(path, "prior", "prior")["prior"]
 
 
-def write_maps(path: Path, provenance: Provenance, timed_maps: Iterable[tuple[float, np.ndarray]]) -> None:
-    remaining = iter(timed_maps)
-    times_s: list[float] = []
-    peaks: list[float] = []
+@contextmanager
+def map_writer(path: Path, provenance: Provenance) -> Iterator[Callable[[float, np.ndarray, str], None]]:
+    """Gives a function that adds a frame's time, its map, and its name if it is a picture."""
+    rows: list[tuple[float, float, str]] = []
     with create_h5(path, provenance) as file:
-        while some := list(islice(remaining, MAPS_PER_WRITE)):
-            maps = np.stack([each for _, each in some])
-            if not times_s:
-                stored = growing_dataset(file, "maps", (1, *maps.shape[1:]), np.float16, gzip=True)
-            append(stored, maps.astype(np.float16))
-            times_s += [time_s for time_s, _ in some]
-            peaks += maps.max(axis=(1, 2)).tolist()
-        write_arrays(file, {"time_s": times_s, "peaks": np.array(peaks, np.float32)})
+        waiting: list[np.ndarray] = []
+
+        def flush() -> None:
+            if "maps" not in file:
+                growing_dataset(file, "maps", (1, *waiting[0].shape), np.float16, gzip=True)
+            append(file["maps"], np.array(waiting, np.float16))
+            waiting.clear()
+
+        def add(time_s: float, heat: np.ndarray, name: str) -> None:
+            if len(waiting) == MAPS_PER_WRITE:
+                flush()
+            waiting.append(heat)
+            rows.append((time_s, float(heat.max()), name))
+
+        yield add
+        flush()
+        times_s, peaks, names = zip(*rows, strict=True)
+        write_arrays(file, {"time_s": times_s, "peaks": peaks, **({"names": names} if names[0] else {})})
 
 
 def read_maps(path: Path, rows: Iterable[int]) -> list[np.ndarray]:

@@ -23,6 +23,7 @@ VIDEO_SUFFIXES = (
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 # Thumbnails and deleted files, as cameras, Windows and NAS boxes keep them.
 SKIPPED_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@eadir", "thmbnl")
+OVERLAYS = (".overlay.mp4", ".overlay.jpg")  # our own, from `egopass predict`
 # A folder that holds this file is egopass's own output, and no footage.
 OUTPUT_MARKER = ".egopass"
 
@@ -38,7 +39,7 @@ def find_sources(root: Path, probes: Probes | None = None) -> list[Source]:
     """Each video, and each folder of pictures. `probes` saves opening known videos, and gains new ones."""
     probes = {} if probes is None else probes
     if not root.exists():
-        raise UserError(f"{root} does not exist; give --videos the folder that holds your footage.")
+        raise UserError(f"{root} does not exist; name the folder that holds your footage.")
     base = root if root.is_dir() else root.parent
     sources = []
     for folder, files in _walk(root, set()) if root.is_dir() else [(base, [root.name])]:
@@ -47,9 +48,7 @@ def find_sources(root: Path, probes: Probes | None = None) -> list[Source]:
         if pictures := tuple(name for name in names if name.lower().endswith(PICTURE_SUFFIXES)):
             sources.append(_pictures(_name(folder, base), base, pictures))
     if not sources:
-        raise UserError(
-            f"{root} holds no videos or pictures; give --videos a folder of .mp4, .mov or .jpg files."
-        )
+        raise UserError(f"{root} holds no videos or pictures; name a folder of .mp4, .mov or .jpg files.")
     return sorted(sources, key=lambda source: natural_key(source.name))
 
 
@@ -58,7 +57,9 @@ def _walk(folder: Path, parents: set[Path]) -> Iterator[tuple[Path, list[str]]]:
     if real in parents:  # a link back up the tree
         return
     with os.scandir(folder) as found:
-        entries = [entry for entry in found if not entry.name.startswith(".")]
+        entries = [
+            entry for entry in found if not entry.name.startswith(".") and not entry.name.endswith(OVERLAYS)
+        ]
     yield folder, [entry.name for entry in entries if not entry.is_dir()]
     for entry in entries:
         child = folder / entry.name

@@ -11,7 +11,7 @@ from models.settings import Settings
 from models.split import Part, within
 from models.teacher import TEACHER_SETTINGS, location_prior, pseudo_ground_truth
 from storage.identity import digest
-from storage.maps import read_prior, write_maps, write_prior
+from storage.maps import map_writer, read_prior, write_prior
 from storage.poses import read_poses
 from tasks.poses import passing_failures_on
 from tasks.progress import progress
@@ -62,6 +62,7 @@ class RenderVideoPseudoGT(Stage):
         with progress(self.title, len(outputs), "videos") as tracker:
             for output in outputs:
                 prior, frames = read_prior(output.input("prior").path), read_poses(output.input("poses").path)
-                maps = ((frame.time_s, pseudo_ground_truth(frame, prior, self.settings)) for frame in frames)
-                write_maps(output.path, output.provenance, maps)
+                with map_writer(output.path, output.provenance) as write_map:
+                    for frame in frames:
+                        write_map(frame.time_s, pseudo_ground_truth(frame, prior, self.settings), frame.name)
                 tracker.advance()

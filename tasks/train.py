@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from models.errors import UserError
+from models.errors import Damaged, UserError
 from models.records import Size
 from models.settings import Settings
 from models.split import Part, within
@@ -23,7 +23,7 @@ from storage.examples import Examples
 from storage.h5 import read_arrays
 from storage.identity import model_id
 from storage.table import csv_text
-from storage.tensors import read_pretrained, read_tensors, write_tensors
+from storage.tensors import read_about, read_pretrained, read_tensors, write_tensors
 from tasks.machine import Machine
 from tasks.poses import portable_people_settings
 from tasks.progress import progress
@@ -157,6 +157,24 @@ def _catching_stops() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def find_model(path: Path) -> Path:
+    """The model file that a user means by a work folder or a file."""
+    file = path / TrainStudent.publishes[0] if path.is_dir() else path
+    if not file.is_file():
+        raise UserError(
+            f"{file} does not exist; name a model file, or a work folder in which TrainFCN is done."
+        )
+    try:
+        is_student = "blueprint" in read_about(file)
+    except Damaged:
+        is_student = False
+    if not is_student:
+        raise UserError(
+            f"{file} is damaged, or is no egopass student; name the model.safetensors of a work folder."
+        )
+    return file
 
 
 def load_student(path: Path, machine: Machine) -> "Student":

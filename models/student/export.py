@@ -1,0 +1,40 @@
+"""The student as ONNX, with its resizing and normalising inside."""
+
+import logging
+import warnings
+
+import torch
+
+from models.student.network import Student
+
+OPSET = 18  # the first whose Resize can antialias
+
+
+class _WithSigmoid(torch.nn.Module):
+    def __init__(self, student: Student) -> None:
+        super().__init__()
+        self.student = student
+
+    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+        return self.student(frames).sigmoid()
+
+
+def onnx_bytes(student: Student) -> bytes:
+    """`frames`, uint8 RGB of (N, rows, columns, 3), gives `map`, float32 of (N, 90, 160) from 0 to 1."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            _WithSigmoid(student).eval(),
+            (torch.zeros(2, 360, 640, 3, dtype=torch.uint8),),
+            input_names=["frames"],
+            output_names=["map"],
+            dynamic_shapes=({0: "N", 1: "rows", 2: "columns"},),
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with this machine's paths
+    return model.SerializeToString()

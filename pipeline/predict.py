@@ -1,0 +1,150 @@
+"""egopass predict: a table, maps and an overlay for each video."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import TextIO
+
+import numpy as np
+
+from models.errors import UnreadableSource, UserError
+from models.overlay import Overlay
+from models.records import Frame, Prediction, Provenance, Source
+from pipeline.predictor import Predictor
+from storage.atomic import atomic_path, write_if_changed
+from storage.decoding import Video
+from storage.encoding import write_video
+from storage.identity import digest
+from storage.maps import map_writer
+from storage.pictures import encode_jpeg
+from storage.provenance import read_provenance
+from storage.sources import find_sources
+from storage.table import csv_text
+from tasks.progress import Progress, progress
+
+log = logging.getLogger("egopass")
+
+COLUMNS = ("video", "time_s", "x", "y", "w", "h", "probability", "chosen")
+OVERLAY_SIDE_PX = 720
+
+Reading = Callable[[np.ndarray, np.ndarray], str]  # from a picture and a box in it to a sentence
+
+
+def gather(paths: Sequence[Path]) -> list[Source]:
+    """Each is named by its path under the folder that was given, or by more where that is not enough."""
+    found = [(path, source) for path in dict.fromkeys(paths) for source in find_sources(path)]
+    names = Counter(name for _, source in found for name in source.pictures or [source.name])
+    if max(names.values()) == 1:
+        return [source for _, source in found]
+    bases = [path.absolute() if path.is_dir() else path.absolute().parent for path, _ in found]
+    prefixes = [base.relative_to(os.path.commonpath(bases)) for base in bases]
+    renamed = [
+        replace(
+            source,
+            name=(prefix / source.name).as_posix(),
+            pictures=tuple((prefix / each).as_posix() for each in source.pictures),
+        )
+        for prefix, (_, source) in zip(prefixes, found, strict=True)
+    ]
+    return list(dict.fromkeys(renamed))
+
+
+def predict(
+    predictor: Predictor, sources: Sequence[Source], out: Path, fps: float, why: Reading | None
+) -> None:
+    failures = {source.name: source.failure for source in sources if source.failure}
+    readable = [source for source in sources if not source.failure]
+    stems = _stems(readable)
+    if readable:
+        with (
+            atomic_path(out / "predictions.csv") as partial,
+            partial.open("w", encoding="utf-8", newline="") as table,
+            progress("Predicting", sum(source.duration_s for source in readable), "s") as tracker,
+        ):
+            table.write(csv_text([(*COLUMNS, "why") if why else COLUMNS]))
+            for source, stem in zip(readable, stems, strict=True):
+                start = table.tell()
+                try:
+                    _predict_one(predictor, source, out, stem, fps, _row_writer(table, source, why), tracker)
+                except UnreadableSource as error:
+                    failures[source.name] = str(error)
+                    table.truncate(table.seek(start))
+        print(f"In {out}: predictions.csv, and a .maps.h5 and an overlay for each video or picture")
+    if failures:
+        raise UserError("\n".join(f"{name} was left out: {reason}." for name, reason in failures.items()))
+
+
+def _stems(sources: Sequence[Source]) -> list[str]:
+    """Each source's files are named after it, with its suffix only where two would collide."""
+    names = [source.pictures[0] if len(source.pictures) == 1 else source.name for source in sources]
+    short = ["pictures" if name == "." else str(PurePosixPath(name).with_suffix("")) for name in names]
+    counts = Counter(short)
+    return [stem if counts[stem] == 1 else f"{stem}-{index + 1}" for index, stem in enumerate(short)]
+
+
+def _row_writer(table: TextIO, source: Source, why: Reading | None) -> Callable[[Frame, Prediction], None]:
+    def write(frame: Frame, prediction: Prediction) -> None:
+        people = prediction.frame.people
+        for index, (x1, y1, x2, y2) in enumerate(people.boxes_xyxy.tolist()):
+            box = [round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)]
+            is_chosen = index == prediction.chosen
+            probability = round(float(prediction.probabilities[index]), 6)
+            row = [frame.name or source.name, frame.time_s, *box, probability, int(is_chosen)]
+            if why:
+                in_frame = people.resized(frame.source_size, frame.size).boxes_xyxy[index]
+                row.append(why(frame.pixels, in_frame) if is_chosen else "")
+            table.write(csv_text([row]))
+
+    return write
+
+
+def _predict_one(
+    predictor: Predictor,
+    source: Source,
+    out: Path,
+    stem: str,
+    fps: float,
+    write_rows: Callable[[Frame, Prediction], None],
+    tracker: Progress,
+) -> None:
+    model = read_provenance(predictor.model_path).fingerprint
+    settings = {"video": source.content_id, "fps": fps}
+    provenance = Provenance("maps", "predict", digest([model, settings]), settings, [model], source.name)
+    with map_writer(out / f"{stem}.maps.h5", provenance) as write_map:
+
+        def predictions() -> Iterator[tuple[Frame, Prediction]]:
+            for frame, prediction in predictor.frames(predictor.sample(source, fps)):
+                write_rows(frame, prediction)
+                write_map(frame.time_s, prediction.heat, frame.name)
+                yield frame, prediction
+
+        if source.pictures:
+            for frame, prediction in predictions():
+                painted = Overlay().draw(0.0, frame.pixels, prediction)
+                write_if_changed(out / f"{frame.name}.overlay.jpg", encode_jpeg(painted))
+                tracker.advance()
+        else:
+            video, threads = Video(source.path), predictor.machine.threads
+            painted_frames = _painted(video, predictions(), threads, tracker)
+            write_video(
+                out / f"{stem}.overlay.mp4", painted_frames, 1 / (video.timeline.step_s or 1), threads=threads
+            )
+
+
+def _painted(
+    video: Video, predictions: Iterator[tuple[Frame, Prediction]], threads: int, tracker: Progress
+) -> Iterator[tuple[float, np.ndarray]]:
+    overlay, coming, last_s = Overlay(), next(predictions, None), 0.0
+    for frame in video.frames(np.arange(len(video.timeline.times_s)), OVERLAY_SIDE_PX, threads):
+        prediction = None
+        if coming and coming[0].number == frame.number:
+            prediction, coming = coming[1], next(predictions, None)
+        width, height = frame.size
+        painted = overlay.draw(frame.time_s, frame.pixels, prediction)
+        yield frame.time_s, np.ascontiguousarray(painted[: height // 2 * 2, : width // 2 * 2])
+        tracker.advance(frame.time_s - last_s)
+        last_s = frame.time_s
+    tracker.advance(video.timeline.step_s)

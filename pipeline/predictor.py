@@ -1,0 +1,103 @@
+"""A trained model, for use from Python."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from models.errors import UserError
+from models.evaluation import probabilities
+from models.records import Frame, Prediction, Source
+from models.scoring import NOBODY, pick
+from models.settings import Settings
+from models.student.network import look
+from pipeline.settings import check_paths, flag, parse
+from storage.decoding import Video, fitted_size
+from storage.pictures import decode_jpeg, encode_jpeg
+from storage.sources import exact_frames, find_sources
+from storage.tensors import read_about
+from storage.workdir import read_remembered
+from tasks.machine import devices, shares
+from tasks.networks import people_finder
+from tasks.poses import with_people
+from tasks.train import find_model, load_student
+
+log = logging.getLogger("egopass")
+
+DEFAULT_FPS = 2.0
+
+
+class Predictor:
+    """`model` is a work folder or a model file. `settings` override how it finds people, as flags would."""
+
+    def __init__(self, model: str | Path, device: str = "auto", **settings: str) -> None:
+        self.model_path = find_model(Path(model))
+        (self.machine,) = shares(1, devices(device))
+        remembered = read_remembered(Path(model).resolve()) if Path(model).is_dir() else None
+        self.settings = _settings(self.model_path, remembered or {}, settings)
+        self._student = load_student(self.model_path, self.machine)
+        self._finder = people_finder(self.settings, self.machine.device, self.machine.threads)
+
+    def picture(self, pixels: np.ndarray) -> Prediction:
+        """For one (rows, columns, 3) RGB picture of uint8."""
+        from models.drawing import scaled
+
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3:
+            raise ValueError(
+                f"Found {pixels.dtype} of shape {pixels.shape}; give uint8 of (rows, columns, 3)."
+            )
+        size = (pixels.shape[1], pixels.shape[0])
+        frame = Frame(0.0, scaled(pixels, fitted_size(size, self.settings.frame_side_px)), size)
+        return next(self.frames([frame]))[1]
+
+    def video(self, path: str | Path, fps: float = DEFAULT_FPS) -> Iterator[Prediction]:
+        """For `fps` frames from each second of a video, or for each picture of a folder, as it is read."""
+        source, *others = find_sources(Path(path))
+        if others:
+            raise UserError(f"{path} holds several videos; give one at a time.")
+        if source.failure:
+            raise UserError(f"{path}: {source.failure}.")
+        return (prediction for _, prediction in self.frames(self.sample(source, fps)))
+
+    def sample(self, source: Source, fps: float) -> Iterator[Frame]:
+        side_px, threads = self.settings.frame_side_px, self.machine.threads
+        if source.pictures:
+            return exact_frames(source, range(len(source.pictures)), side_px, threads)
+        video = Video(source.path)
+        return video.frames(
+            np.unique(video.timeline.numbers_at(video.timeline.steady_times_s(fps))), side_px, threads
+        )
+
+    def frames(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Prediction]]:
+        # Through JPEG, as in training and scoring, so that the same frame gives the same pick.
+        as_stored = (replace(frame, pixels=decode_jpeg(encode_jpeg(frame.pixels))) for frame in frames)
+        for frame, posed in with_people(as_stored, self._finder):
+            heat, _ = look(self._student, frame.pixels)
+            chosen = pick(heat, posed)
+            yield (
+                frame,
+                Prediction(posed, heat, probabilities(heat, posed), None if chosen == NOBODY else chosen),
+            )
+
+
+def _settings(model_path: Path, remembered: Mapping[str, object], flags: Mapping[str, str]) -> Settings:
+    """People are found as in the model's training. A file from elsewhere may name no path of this machine."""
+    if remembered.get("poses"):
+        log.warning(
+            "The model learnt from imported poses; people in new footage are found by --detector and --keypoints."
+        )
+    values = {"models": remembered.get("models", "")}
+    for name, stored in read_about(model_path)["settings"].items():
+        value = None if stored is None else parse(name, stored, f"{model_path}: ")
+        if value is None or Path(str(value)).is_absolute():
+            value = remembered.get(name)
+        if value is None and name not in flags:
+            raise UserError(
+                f"{model_path} was trained with a {flag(name)} of its owner's; give that flag your copy."
+            )
+        values[name] = value
+    settings = Settings(**values | {name: parse(name, value) for name, value in flags.items()})  # type: ignore[arg-type]
+    check_paths(settings)
+    return settings
