@@ -8,6 +8,7 @@ from typing import Any
 
 from models.errors import UserError
 from models.people import blazepose
+from models.people.candidates import Candidates
 from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
 from models.people.interfaces import Detector, KeypointModel
@@ -19,16 +20,19 @@ from storage.identity import digest, model_id
 
 log = logging.getLogger("egopass")
 
-CONVERSION_VERSION = 1  # raise it when the meaning of a converted network changes
+CONVERSION_VERSION = 2  # raise it when the meaning of a converted network changes
 
 
 def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder:
     return PeopleFinder(
         detector(settings, device, threads),
         keypoint_model(settings, device, threads),
-        looks(settings, device, threads),
-        settings.facing_by_looks,
+        candidates(settings, device, threads),
     )
+
+
+def candidates(settings: Settings, device: str, threads: int) -> Candidates:
+    return Candidates(looks(settings, device, threads), settings.facing_by_looks)
 
 
 def detector(settings: Settings, device: str, threads: int) -> Detector:

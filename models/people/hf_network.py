@@ -10,7 +10,9 @@ from models.records import Size
 
 PERSON_NAMES = ("person", "player", "people", "pedestrian", "human")
 # A softmax head, as DETR's, is surer of itself than a head with a sigmoid for each class.
-MIN_SCORE_SOFTMAX, MIN_SCORE_SIGMOID = 0.7, 0.35
+MIN_SCORE_SOFTMAX, MIN_SCORE_SIGMOID = 0.5, 0.35
+# DETR scatters doubtful boxes over far crowds, so a box under this share of the picture's height needs more.
+SMALL_HEIGHT, MIN_SCORE_SOFTMAX_SMALL = 0.1, 0.8
 
 
 class PersonNetwork(torch.nn.Module):
@@ -46,10 +48,13 @@ class PersonNetwork(torch.nn.Module):
         found = self.model(pixel_values=(pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std)
         logits = found.logits.float()
         if logits.shape[-1] > self.model.config.num_labels:  # the extra class is "nothing"
-            scores, least = logits.softmax(-1)[..., self.person], MIN_SCORE_SOFTMAX
+            scores = logits.softmax(-1)[..., self.person]
+            large = found.pred_boxes[..., 3] > SMALL_HEIGHT
+            enough = (scores >= MIN_SCORE_SOFTMAX_SMALL) | (large & (scores >= MIN_SCORE_SOFTMAX))
         else:
-            scores, least = logits.sigmoid()[..., self.person], MIN_SCORE_SIGMOID
-        return scores * (scores >= least), found.pred_boxes
+            scores = logits.sigmoid()[..., self.person]
+            enough = scores >= MIN_SCORE_SIGMOID
+        return scores * enough, found.pred_boxes
 
 
 def _person_class(names: dict[int, str], folder: Path) -> int:

@@ -1,6 +1,7 @@
 """DINOv2, as a network from a person's crop to a few pooled features."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -21,7 +22,7 @@ class LooksNetwork(torch.nn.Module):
         transformers.logging.disable_progress_bar()
         self.model = transformers.Dinov2Model.from_pretrained(folder, local_files_only=True)
         self.input_size = columns, rows = CROP_SIZE
-        config = self.model.config
+        config: Any = self.model.config
         self.grid = rows // config.patch_size, columns // config.patch_size
         tokens = torch.zeros(1, 1 + self.grid[0] * self.grid[1], config.hidden_size)
         # The stock model resizes these on every pass.

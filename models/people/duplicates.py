@@ -1,0 +1,35 @@
+"""One box for each person: a detector of DETR's kind often gives several."""
+
+import numpy as np
+
+from models.boxes import areas, intersections, iou
+
+MAX_IOU = 0.6
+MAX_NESTED_IOU = 0.4  # a box on the top half of a person; a person behind another overlaps less
+NESTED_SHARE = 0.9
+MEMBER_SHARE = 0.8
+GROUP_IOU = 0.7
+
+
+def distinct(boxes_xyxy: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """(N,) False for a box that repeats a surer one, or only spans a group of surer ones."""
+    overlaps, inside = iou(boxes_xyxy, boxes_xyxy), share_inside(boxes_xyxy, boxes_xyxy)
+    nested = np.maximum(inside, inside.T) > NESTED_SHARE
+    repeats = overlaps > np.where(nested, MAX_NESTED_IOU, MAX_IOU)
+    kept = np.zeros(len(scores), bool)
+    for row in np.argsort(-scores, kind="stable"):
+        members = boxes_xyxy[kept & (inside[:, row] > MEMBER_SHARE)]
+        kept[row] = not repeats[row, kept].any() and not _spans(boxes_xyxy[row], members)
+    return kept
+
+
+def share_inside(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
+    """(A, B) the share of each box of the first set that lies in each of the second."""
+    return intersections(a_xyxy, b_xyxy) / np.maximum(areas(a_xyxy)[:, None], 1e-12)
+
+
+def _spans(box_xyxy: np.ndarray, members_xyxy: np.ndarray) -> bool:
+    if len(members_xyxy) < 2:
+        return False
+    extent = np.append(members_xyxy[:, :2].min(axis=0), members_xyxy[:, 2:].max(axis=0))
+    return bool(iou(box_xyxy[None], extent[None])[0, 0] > GROUP_IOU)
