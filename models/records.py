@@ -106,6 +106,16 @@ class Label:
 
 
 @dataclass(frozen=True)
+class Click:
+    """Where a participant of the human study pointed in a test frame."""
+
+    participant: str
+    source: str
+    time_s: float  # of the frame's label
+    xy: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Source:
     """One video, or the pictures of one folder."""
 

@@ -23,6 +23,9 @@ class Settings:
         "", "A folder of videos or pictures, one video, or `builtin` for the simulated game.", is_path=True
     )
     labels: str = setting("", "Receivers to score against: CSV, CVAT XML or COCO JSON.", is_path=True)
+    study: str = setting(
+        "", "Clicks from `egopass label --study` for the report: a file, or a folder of them.", is_path=True
+    )
     models: str = setting(
         "", "A folder of pretrained models, as `egopass fetch` fills it, in place of downloads.", is_path=True
     )

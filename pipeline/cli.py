@@ -60,6 +60,13 @@ def _predict(args: argparse.Namespace) -> None:
     predict(Predictor(args.model, args.device, **flags), sources, args.out, args.fps, None)
 
 
+def _label(args: argparse.Namespace) -> None:
+    """Writes a page on which to label passes, or the page of the human study."""
+    from pipeline.label import label_page, study_page
+
+    (study_page if args.study else label_page)(args.path, args.out, args.labels)
+
+
 def _export(args: argparse.Namespace) -> None:
     """Writes the student as ONNX, with its preprocessing inside."""
     from models.student.export import onnx_bytes
@@ -101,6 +108,12 @@ def parser() -> Parser:
     predict.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
     for name in PEOPLE_FLAGS:
         predict.add_argument(flag(name), help=FIELDS[name].metadata["help"])
+
+    label = command("label", _label)
+    label.add_argument("path", type=Path, help="A folder of videos or pictures, one video, or a work folder.")
+    label.add_argument("--out", type=Path, help="Default: label in the work folder, or else runs/label.")
+    label.add_argument("--labels", type=Path, help="Labels to go on from. Default: the work folder's.")
+    label.add_argument("--study", action="store_true", help="Shows the test frames to a participant instead.")
 
     export = command("export", _export)
     export.add_argument("model", type=Path, help="A work folder, or a model.safetensors.")

@@ -17,6 +17,7 @@ CHANGES = {
     "labelled_times": "the labelled times changed",
     "labels": "the labels changed",
     "split": "the split changed",
+    "study": "the study's clicks changed",
 }
 
 

@@ -82,7 +82,7 @@ def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
             labels[source.name, 0.0] = Label(source.name, 0.0, (0, 0, 0, 0), raw.split, raw.origin)
             continue
         try:
-            label = _matched(raw, source, picture)
+            label = matched(raw, source, picture)
         except UnreadableSource as error:
             raise UserError(f"{raw.origin}: {source.name}: {error}.") from error
         first = labels.setdefault((label.source, label.time_s), label)
@@ -94,7 +94,7 @@ def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
     return sorted(labels.values(), key=lambda label: (order[label.source], label.time_s))
 
 
-def _matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
+def matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
     if picture is None:
         time_s, size = _time_in_video(raw, source), source.size
     else:

@@ -8,6 +8,7 @@ from models.errors import UserError
 from models.records import Label, Source
 from models.settings import Settings
 from models.split import by_source, choose_split
+from storage.study import read_study
 from tasks.frames import ExtractVideoFrames
 from tasks.graph import unreadable, with_ancestors
 from tasks.imported_poses import ImportVideoPoses, pose_files
@@ -69,7 +70,8 @@ def main_plan(workdir: Path, settings: Settings, sources: Sequence[Source], labe
     exam = Exam(split, test_labels, unused, any(source.simulated for source in sources))
     tested = labelled_poses(test_labels) or [steady[name] for name in split.test]
     scores = ScoreStudent.plan(workdir, model, prior, tested, exam)
-    report = BuildMainReport.plan(workdir, scores, list(frames.values()))
+    clicks = read_study(Path(settings.study), sources, test_labels) if settings.study else []
+    report = BuildMainReport.plan(workdir, scores, list(frames.values()), clicks)
     outputs = with_ancestors([*frames.values(), *steady.values(), *maps.values(), report])
     return Plan(workdir, settings, outputs, f"Split: {split}")
 

@@ -1,10 +1,13 @@
 """BuildReport."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 from models.evaluation import METHOD_NAMES, headline
+from models.records import Click
+from storage.identity import digest
 from storage.maps import read_prior
 from storage.pages import picture_url, write_page
 from storage.pages.charts import line_chart
@@ -23,13 +26,16 @@ class BuildMainReport(Stage):
     publishes = ("report.html",)
 
     @classmethod
-    def plan(cls, workdir: Path, scores: Output, frames: Sequence[Output]) -> Output:
+    def plan(cls, workdir: Path, scores: Output, frames: Sequence[Output], clicks: Sequence[Click]) -> Output:
         """`frames` are of all the videos, so that the page can name those that are unreadable."""
-        return cls.planned(workdir, scores.settings, {}, {"scores": [scores], "frames": frames})
+        depends_on = {"study": digest([astuple(click) for click in clicks])}
+        inputs = {"scores": [scores], "frames": frames}
+        return cls.planned(workdir, scores.settings, depends_on, inputs, detail=clicks)
 
     def make(self, outputs: Sequence[Output]) -> None:
         from models import drawing
         from tasks.galleries import galleries
+        from tasks.study import study_section
 
         (output,) = outputs
         scores = output.input("scores")
@@ -49,6 +55,7 @@ class BuildMainReport(Stage):
             loss=line_chart(arrays["loss"]),
             model=about,
             settings=_settings_used(output),
+            study=study_section(scores, output.detail),
             **galleries(scores, self.machine),
         )
 
