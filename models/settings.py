@@ -22,7 +22,9 @@ class Settings:
     videos: str = setting(
         "", "A folder of videos or pictures, one video, or `builtin` for the simulated game.", is_path=True
     )
-    labels: str = setting("", "Receivers to score against: CSV, CVAT XML or COCO JSON.", is_path=True)
+    labels: str = setting(
+        "", "Receivers to score against: CSV, CVAT XML or COCO JSON. For RunWhy, its table.", is_path=True
+    )
     study: str = setting(
         "", "Clicks from `egopass label --study` for the report: a file, or a folder of them.", is_path=True
     )

@@ -11,6 +11,7 @@ from pipeline.goals import (
     TrainFCN,
 )
 from pipeline.luigi_setup import set_up_logging, set_up_luigi
+from pipeline.why import RunWhy
 
 __all__ = [
     "AggregatePrior",
@@ -19,6 +20,7 @@ __all__ = [
     "InferPoses",
     "RenderPseudoGT",
     "RunAll",
+    "RunWhy",
     "ScoreTest",
     "TrainFCN",
 ]

@@ -82,6 +82,13 @@ def _export(args: argparse.Namespace) -> None:
     print(f"Wrote {out}")
 
 
+def _why(args: argparse.Namespace) -> None:
+    """What the person in a picture is doing, and why: the best few sentences."""
+    from pipeline.why import why_text
+
+    print(why_text(args.picture, args.top, args.workdir, args.models))
+
+
 def parser() -> Parser:
     root = Parser(prog="egopass", description="To train, run: luigi --module pipeline RunAll --help")
     root.add_argument("--version", action="version", version=f"egopass {version('egopass')}")
@@ -118,6 +125,12 @@ def parser() -> Parser:
     export = command("export", _export)
     export.add_argument("model", type=Path, help="A work folder, or a model.safetensors.")
     export.add_argument("--out", type=Path, help="Default: model.onnx, beside the model.")
+
+    why = command("why", _why)
+    why.add_argument("picture", type=Path)
+    why.add_argument("--top", type=int, default=5, metavar="K", help="How many sentences. Default: 5.")
+    why.add_argument("--workdir", type=Path, help="RunWhy's folder. Default: the built-in vocabulary.")
+    why.add_argument("--models", default="", help=FIELDS["models"].metadata["help"])
     return root
 
 

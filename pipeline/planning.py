@@ -13,6 +13,7 @@ from storage.sources import Probes, find_sources
 from storage.workdir import SETTINGS_FILE, read_probes, read_remembered, remember, write_probes
 from tasks import builtin
 from tasks.plan import Plan, main_plan
+from tasks.why import why_plan
 
 DEMO_WORKDIR = "runs/demo"
 
@@ -82,4 +83,7 @@ def stored_plan(workdir: str) -> Plan:
     """The plan of a work folder as it stands."""
     if not (Path(workdir).expanduser() / SETTINGS_FILE).is_file():
         raise UserError(f"{workdir} is not a work folder, since it has no {SETTINGS_FILE}; check its name.")
+    folder, settings = settle(Request(workdir))
+    if settings.labels and not settings.videos:
+        return why_plan(folder, settings)
     return plan_main_job(Request(workdir))[0]

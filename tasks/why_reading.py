@@ -1,0 +1,54 @@
+"""Why the person in one picture does what they do, by a trained work folder or the built-in vocabulary."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from models.errors import UserError
+from models.settings import Settings
+from models.why.full import Rows, fit_full
+from models.why.readings import Reading, best_readings, surroundings
+from models.why.vocabulary import BUILT_IN
+from storage.downloads import cache_folder
+from storage.h5 import read_arrays
+from tasks.machine import Machine, cores
+from tasks.why import MODEL_FILE, TrainWhy
+from tasks.why_networks import EmbedWords, ScoreLanguage, load_siglip, read_language, read_word_vectors
+
+_siglip = cache(load_siglip)
+
+
+def explain(
+    pixels: np.ndarray,
+    box_xyxy: np.ndarray | None = None,
+    *,
+    k: int = 1,
+    workdir: Path | None = None,
+    models: str = "",
+) -> list[Reading]:
+    """The K best readings of an RGB picture, or of the person in a box of it. Models load once a process."""
+    model = _trained(workdir) if workdir else _built_in(models)
+    shown = pixels if box_xyxy is None else surroundings(pixels, np.asarray(box_xyxy))
+    return best_readings(model, _siglip(models, cores()).embed_pictures([shown])[0], k)
+
+
+@cache
+def _trained(workdir: Path) -> dict[str, np.ndarray]:
+    if not (workdir / MODEL_FILE).is_file():
+        raise UserError(
+            f"{workdir} has no {MODEL_FILE}; check its name, or train one with "
+            f"`luigi --module pipeline RunWhy --labels TABLE --workdir {workdir}`."
+        )
+    return read_arrays(workdir / MODEL_FILE, TrainWhy.kind)
+
+
+@cache
+def _built_in(models: str) -> dict[str, np.ndarray]:
+    """RunWhy's own stages, with the user's cache as their work folder."""
+    folder, settings = cache_folder() / "why", Settings(models=models)
+    words, language = (stage.plan(folder, settings, BUILT_IN) for stage in (EmbedWords, ScoreLanguage))
+    for output in (words, language):
+        output.stage([output], Machine("cpu", cores())).run()
+    vectors, (tables, wording) = read_word_vectors(words), read_language(language)
+    return fit_full(Rows.none(vectors[0].shape[1]), vectors, tables, c=0).arrays("full") | wording
