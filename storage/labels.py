@@ -123,7 +123,8 @@ def _time_in_video(raw: RawLabel, source: Source) -> float:
         return float(times_s[raw.frame_number])
     if raw.time_s is None:
         raise UserError(f'{raw.origin}: {source.name} is a video, so its label needs a "time_s".')
-    if raw.time_s > source.duration_s + 1e-3:
+    # With a variable rate, the header's duration can end before the last frame.
+    if raw.time_s > source.duration_s + 1e-3 and raw.time_s > _frame_times(source)[-1] + 1e-3:
         by_excel = re.fullmatch(r"([0-9]+:[0-9]+):00", raw.time_text)
         cure = (
             f"Excel turns {by_excel[1]} into hours and minutes, so write seconds"
