@@ -123,8 +123,7 @@ def _time_in_video(raw: RawLabel, source: Source) -> float:
         return float(times_s[raw.frame_number])
     if raw.time_s is None:
         raise UserError(f'{raw.origin}: {source.name} is a video, so its label needs a "time_s".')
-    # With a variable rate, the header's duration can end before the last frame.
-    if raw.time_s > source.duration_s + 1e-3 and raw.time_s > _frame_times(source)[-1] + 1e-3:
+    if _is_past_the_end(raw.time_s, source):
         by_excel = re.fullmatch(r"([0-9]+:[0-9]+):00", raw.time_text)
         cure = (
             f"Excel turns {by_excel[1]} into hours and minutes, so write seconds"
@@ -136,6 +135,12 @@ def _time_in_video(raw: RawLabel, source: Source) -> float:
             f"which lasts {source.duration_s:.1f} s; {cure}."
         )
     return raw.time_s
+
+
+def _is_past_the_end(time_s: float, source: Source) -> bool:
+    """With a variable rate, the header's duration can end a few frames early. Only a near miss reads them."""
+    over_s = time_s - source.duration_s
+    return over_s >= 1 or (over_s > 1e-3 and time_s > _frame_times(source)[-1] + 1e-3)
 
 
 @lru_cache(maxsize=16)
