@@ -11,6 +11,7 @@ from models.errors import UserError
 from pipeline.planning import stored_plan
 from pipeline.settings import FIELDS, flag
 from pipeline.status import status
+from pipeline.unattended_cli import add_commands
 from storage.errors import explaining_os_errors
 
 # A model finds people as its training did, unless these say otherwise.
@@ -32,7 +33,10 @@ class Parser(argparse.ArgumentParser):
 
 def _status(args: argparse.Namespace) -> None:
     """Each stage of a work folder: done, stale or missing, and why."""
-    print(status(stored_plan(args.workdir)))
+    from pipeline.slurm.overview import overview
+
+    plan = stored_plan(args.workdir)
+    print(status(plan), *overview(plan.workdir), sep="\n")
 
 
 def _show(args: argparse.Namespace) -> None:
@@ -131,6 +135,8 @@ def parser() -> Parser:
     why.add_argument("--top", type=int, default=5, metavar="K", help="How many sentences. Default: 5.")
     why.add_argument("--workdir", type=Path, help="RunWhy's folder. Default: the built-in vocabulary.")
     why.add_argument("--models", default="", help=FIELDS["models"].metadata["help"])
+
+    add_commands(command)
     return root
 
 

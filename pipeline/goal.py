@@ -17,7 +17,7 @@ from storage.labels import Lookup
 from storage.scores import read_summary
 from storage.sources import Probes
 from tasks.graph import luigi_tasks, with_ancestors
-from tasks.lifecycle import invalidate, is_published, mended, publish
+from tasks.lifecycle import invalidate, is_published, is_superseded, mended, publish
 from tasks.machine import devices
 from tasks.plan import Plan
 from tasks.stage import Output, Stage, Task
@@ -48,8 +48,12 @@ class Goal(Task):
 
     whole_plan: ClassVar[bool] = False  # otherwise, the stage of the goal's name
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, frozen: Plan | None = None, **kwargs: Any) -> None:
+        """With the `frozen` plan of files that others have made, only run() is left to do."""
         super().__init__(*args, **kwargs)
+        if frozen:
+            self.plan, self.needed = frozen, with_ancestors(self.named_outputs(frozen, self.only))
+            return
         try:
             with explaining_os_errors(Path(self.workdir or ".")):
                 self._prepare()
@@ -89,17 +93,22 @@ class Goal(Task):
         self.plan, probes = self.make_plan(Request(self.workdir or "", flags, self.preset or ""))
         named = self.named_outputs(self.plan, self.only)
         self.needed = with_ancestors(named)
-        redone = named if self.force else mended(self.needed)
-        for stage in dict.fromkeys(
-            each.stage for each in self.needed if not each.path.exists()
-        ) | dict.fromkeys(each.stage for each in redone):
-            stage.fetch_models(self.plan.settings)
-        adopt(self.plan, probes)
-        if redone:
-            invalidate(self.plan, redone)
+        self.begin(self.plan, probes, named, self.force)
         missing = [output for output in self.needed if not output.stored()]
         self.tasks = luigi_tasks(missing, max(luigi.interface.core().workers, 1), available)
         log.info("%s", self.plan.note)
+
+    @staticmethod
+    def begin(plan: Plan, probes: Probes, named: Sequence[Output], force: bool) -> None:
+        """Gets the models, makes the work folder remember the plan, and deletes what is to be redone."""
+        needed = with_ancestors(named)
+        redone = named if force else mended(needed)
+        to_make = [*(each for each in needed if not each.path.exists()), *redone]
+        for stage in dict.fromkeys(each.stage for each in to_make):
+            stage.fetch_models(plan.settings)
+        adopt(plan, probes)
+        if redone:
+            invalidate(plan, redone)
 
     def _failures(self) -> dict[str, str]:
         failures = self.plan.failures()
@@ -112,13 +121,14 @@ class Goal(Task):
     def complete(self) -> bool:
         done = all(output.path.exists() for output in self.needed)
         try:
-            return done and not self._failures() and is_published(self.plan)
+            return done and not self._failures() and (is_superseded(self.plan) or is_published(self.plan))
         except UserError:
             return False  # run() meets the same damage, and names it
 
     def run(self) -> None:
-        with explaining_os_errors(self.plan.workdir):
-            publish(self.plan)
+        if not is_superseded(self.plan):
+            with explaining_os_errors(self.plan.workdir):
+                publish(self.plan)
         self.announce()
         if failures := self._failures():
             raise UserError("\n".join(f"{name} was left out: {why}." for name, why in failures.items()))
@@ -128,7 +138,19 @@ class Goal(Task):
         where = (
             f"In {self.plan.workdir}: {', '.join(names)}" if names else f"{self.get_task_family()} is done."
         )
+        if names and is_superseded(self.plan):
+            where = (
+                f"A newer run has other settings or inputs, so the top of {self.plan.workdir} is left to it."
+            )
         print(f"\n{self.describe()}\n\n{where}".replace("\n\n\n", ""), flush=True)
+
+
+def goals() -> dict[str, type[Goal]]:
+    """By the names that the command line knows."""
+    found = Goal.__subclasses__()
+    for goal in found:
+        found += goal.__subclasses__()
+    return {goal.get_task_family(): goal for goal in found}
 
 
 for _name, _field in FIELDS.items():

@@ -12,6 +12,7 @@ from storage.labels import read_labels
 from storage.sources import Probes, find_sources
 from storage.workdir import SETTINGS_FILE, read_probes, read_remembered, remember, write_probes
 from tasks import builtin
+from tasks.lifecycle import claim_top
 from tasks.plan import Plan, main_plan
 from tasks.why import why_plan
 
@@ -77,6 +78,7 @@ def adopt(plan: Plan, probes: Probes) -> None:
             )
     remember(plan.workdir, asdict(plan.settings))
     write_probes(plan.workdir, probes)
+    claim_top(plan)
 
 
 def stored_plan(workdir: str) -> Plan:

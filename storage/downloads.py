@@ -34,6 +34,7 @@ BLAZEPOSE_FILE = "pose_landmark_full.tflite"
 BLAZEPOSE_SHA256 = "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
 # Later wheels lack the file. It is the same in every platform's wheel, so any host asks for this one.
 BLAZEPOSE_WHEEL = ["mediapipe==0.10.21", "--platform", "manylinux_2_28_x86_64", "--python-version", "3.11"]
+CONVERTED_FOLDER = "converted"
 OFFLINE_CURE = "run `egopass fetch` on a machine with a network, or name a folder with --models"
 
 
@@ -131,15 +132,22 @@ def _check(path: Path, sha256_prefix: str) -> None:
         )
 
 
-def converted_folder(key: str, convert: Callable[[Path], None]) -> Path:
-    """A folder in the cache that `convert` fills once. It appears whole or not at all."""
-    folder = cache_folder() / "converted" / key
+def converted_folder(key: str, convert: Callable[[Path], None], models: str = "") -> Path:
+    """A folder that `convert` fills once. It appears whole or not at all.
+
+    It lies in the cache, or under `models` where `egopass fetch` has made a place for it.
+    """
+    cached, own = (root / CONVERTED_FOLDER / key for root in (cache_folder(), Path(models)))
+    folder = own if models and (own.is_dir() or os.access(own.parent, os.W_OK)) else cached
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             made = Path(scratch) / key
-            made.mkdir()
-            convert(made)
+            if cached.is_dir():
+                shutil.copytree(cached, made)
+            else:
+                made.mkdir()
+                convert(made)
             try:
                 made.rename(folder)
             except OSError:
@@ -148,9 +156,13 @@ def converted_folder(key: str, convert: Callable[[Path], None]) -> Path:
     return folder
 
 
+def backbone_name(name: str) -> str:
+    return name if "/" in name else f"timm/{name}"
+
+
 def read_backbone(name: str, models: str = "") -> tuple[dict[str, Any], Path]:
     """A timm model's architecture, mean and std, and the file of its weights."""
-    folder = hub_folder(name if "/" in name else f"timm/{name}", models)
+    folder = hub_folder(backbone_name(name), models)
     try:
         config = json.loads((folder / "config.json").read_bytes())
         about = {

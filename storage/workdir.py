@@ -13,6 +13,7 @@ from storage.table import read_text
 
 SETTINGS_FILE = "settings.json"
 PROBES_FILE = ".probes.json"
+CLAIMS_FILE = ".claims.json"
 
 
 def mark_as_output(folder: Path) -> None:
@@ -62,6 +63,18 @@ def remember(workdir: Path, settings: dict[str, Any]) -> None:
     }
     write_if_changed(workdir / SETTINGS_FILE, (json.dumps(saved, indent=2) + "\n").encode())
     mark_as_output(workdir)
+
+
+def read_claims(workdir: Path) -> dict[str, str]:
+    """For each file at the top, the fingerprint that the newest run wants there."""
+    try:
+        return json.loads((workdir / CLAIMS_FILE).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def write_claims(workdir: Path, claims: dict[str, str]) -> None:
+    write_if_changed(workdir / CLAIMS_FILE, json.dumps(claims, sort_keys=True).encode())
 
 
 def read_probes(workdir: Path) -> Probes:

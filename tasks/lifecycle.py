@@ -3,10 +3,13 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from storage.atomic import write_if_changed
+from storage.identity import digest
 from storage.provenance import stored_files
+from storage.workdir import read_claims, write_claims
 from tasks.plan import Plan
 from tasks.stage import Output
 
@@ -42,6 +45,23 @@ def mended(outputs: Sequence[Output]) -> list[Output]:
         if output.source and not output.source.failure and not output.inputs and output.path.exists()
         if output.source.path.stat().st_ctime > output.path.stat().st_mtime and output.failure()
     ]
+
+
+def _claims(plan: Plan) -> dict[str, str]:
+    return {name: each.provenance.fingerprint for each in plan.outputs for name in each.stage.publishes}
+
+
+def claim_top(plan: Plan) -> None:
+    """Another goal's claims stand while the settings do."""
+    settings, earlier = {"": digest(asdict(plan.settings))}, read_claims(plan.workdir)
+    standing = earlier if settings.items() <= earlier.items() else settings
+    write_claims(plan.workdir, standing | _claims(plan))
+
+
+def is_superseded(plan: Plan) -> bool:
+    """Whether a run that started later, on other settings or videos, owns the work folder's top."""
+    newest = read_claims(plan.workdir)
+    return bool(newest) and not _claims(plan).items() <= newest.items()
 
 
 def top_files(plan: Plan) -> Iterator[tuple[Path, bytes | None]]:

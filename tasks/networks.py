@@ -41,7 +41,7 @@ def detector(settings: Settings, device: str, threads: int) -> Detector:
 
         return PersonNetwork(hub_folder(settings.detector, settings.models))
 
-    return QueryDetector(_frozen_network(settings.detector, load, device, threads))
+    return QueryDetector(_frozen_network(settings.detector, settings.models, load, device, threads))
 
 
 def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointModel:
@@ -54,10 +54,10 @@ def looks(settings: Settings, device: str, threads: int) -> Looks:
 
         return LooksNetwork(hub_folder(LOOKS_MODEL, settings.models))
 
-    return Looks(_frozen_network(LOOKS_MODEL, load, device, threads))
+    return Looks(_frozen_network(LOOKS_MODEL, settings.models, load, device, threads))
 
 
-def _frozen_network(name: str, load: Callable[[], Any], device: str, threads: int) -> Network:
+def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str, threads: int) -> Network:
     """The torch module from `load` on a GPU; on the CPU its OpenVINO form, which is made once."""
     if device != "cpu":
         from models.people.torch_runtime import TorchNetwork
@@ -78,7 +78,8 @@ def _frozen_network(name: str, load: Callable[[], Any], device: str, threads: in
                 "choose another model, or use --device cuda."
             ) from error
 
-    folder = converted_folder(digest([model_id(name), CONVERSION_VERSION, version("openvino")]), convert)
+    key = digest([model_id(name), CONVERSION_VERSION, version("openvino")])
+    folder = converted_folder(key, convert, models)
     try:
         return OpenVinoNetwork(folder / "network.xml", threads)
     except RuntimeError as error:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import logging
 import re
+import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -22,9 +23,12 @@ from storage.errors import explaining_os_errors
 from storage.h5 import damaged
 from storage.identity import digest
 from storage.provenance import read_provenance
+from storage.sources import has_changed
 from tasks.machine import Machine
 
 log = logging.getLogger("egopass")
+
+RUN_ID = secrets.token_hex(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,11 @@ class Uncached(luigi.task_register.Register):
 
 
 class Task(luigi.Task, metaclass=Uncached):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A central scheduler refuses a task that another run holds, even a dead one. Our files need no lock.
+        self.task_id = f"{self.task_id}_{RUN_ID}"
+
     def on_failure(self, exception: BaseException) -> str:
         if isinstance(exception, UserError):
             log.error("%s", exception)
@@ -117,6 +126,12 @@ class Stage(Task):
     @classmethod
     def fetch_models(cls, settings: Settings) -> None:
         """Gets the stage's pretrained models, so that a wrong name fails before any slow work."""
+
+    @classmethod
+    def user_files_changed(cls, output: Output) -> bool:
+        """Whether the user's files that it reads have changed since planning, as while a job waits."""
+        source = None if output.inputs else output.source
+        return source is not None and not source.failure and has_changed(source)
 
     @classmethod
     def published(cls, output: Output) -> list[bytes]:

@@ -1,0 +1,1 @@
+"""Runs a goal as Slurm jobs."""
