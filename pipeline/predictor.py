@@ -85,9 +85,7 @@ class Predictor:
 def _settings(model_path: Path, remembered: Mapping[str, object], flags: Mapping[str, str]) -> Settings:
     """People are found as in the model's training. A file from elsewhere may name no path of this machine."""
     if remembered.get("poses"):
-        log.warning(
-            "The model learnt from imported poses; people in new footage are found by --detector and --keypoints."
-        )
+        log.warning("The model learnt from imported poses; here --detector and --keypoints find the people.")
     values = {"models": remembered.get("models", "")}
     for name, stored in read_about(model_path)["settings"].items():
         value = None if stored is None else parse(name, stored, f"{model_path}: ")

@@ -79,7 +79,7 @@ def _read(output: Output) -> list[People | None]:
     # A labelled frame that the tool never saw would count as a wrong pick.
     if lacking and (frames.detail or len(lacking) == len(found)):
         raise UserError(
-            f"{output.detail[name][0].parent} has no poses for frame {table['frame_numbers'][lacking[0]]} of {name} "
-            f"({table['time_s'][lacking[0]]:.2f} s); run the pose tool on every frame."
+            f"{output.detail[name][0].parent} has no poses for frame "
+            f"{table['frame_numbers'][lacking[0]]} of {name} ({table['time_s'][lacking[0]]:.2f} s); run the pose tool on every frame."
         )
     return found

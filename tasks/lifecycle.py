@@ -78,11 +78,12 @@ def is_published(plan: Plan) -> bool:
 
 def publish(plan: Plan) -> None:
     """The top holds only copies, so taking one away loses nothing."""
+    outdated = []
     for path, content in top_files(plan):
         if content is not None:
             write_if_changed(path, content)
         elif path.exists():
-            log.info(
-                "%s is not of the current settings; it comes back when you return to its own.", path.name
-            )
+            outdated.append(path.name)
             path.unlink(missing_ok=True)
+    if outdated:
+        log.info("Out of date, so no longer at the top of the work folder: %s.", ", ".join(outdated))

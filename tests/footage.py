@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 
 import h5py
+import numpy as np
+
+from models.records import People, PosedFrame
 
 BIN = Path(sys.executable).parent
 QUICK = ["--steps", "6", "--batch-size", "4"]
@@ -41,3 +44,38 @@ def h5_files(workdir, kind, source=None):
             if file.attrs["kind"] == kind and source in (None, file.attrs.get("source")):
                 found.append(path)
     return found
+
+
+def build(goal, workdir, **flags):
+    """Runs a goal in this process, which saves importing torch each time. Says whether it succeeded."""
+    import luigi
+
+    import pipeline
+
+    return luigi.build(
+        [getattr(pipeline, goal)(workdir=workdir, **flags)], local_scheduler=True, log_level="WARNING"
+    )
+
+
+def changed_kinds(before, workdir):
+    """The stages' folders that have a new or rewritten file since `before = file_times(workdir)`."""
+    changed = [name for name, time in file_times(workdir).items() if before.get(name) != time]
+    return sorted(name.split("/")[0] for name in changed if "/" in name)
+
+
+def pattern_video(path, *options, size="320x240", seconds=4):
+    """FFmpeg's test pattern at 30 frames a second. No two frames are alike."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    ffmpeg("-f", "lavfi", "-i", f"testsrc2=s={size}:r=30:d={seconds}", *options, path)
+    return path
+
+
+def posed_frame(boxes, scores=None, facing=None, size=(640, 360)):
+    n = len(boxes)
+    people = People(
+        np.array(boxes, np.float32).reshape(n, 4),
+        np.array([1.0] * n if scores is None else scores, np.float32),
+        np.zeros((n, 17, 3), np.float32),
+        np.array([1.0] * n if facing is None else facing, np.float32),
+    )
+    return PosedFrame(0.0, people, size)

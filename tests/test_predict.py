@@ -1,0 +1,113 @@
+import csv
+import json
+import shutil
+
+import av
+import h5py
+import numpy as np
+import onnxruntime
+import pytest
+from footage import ffmpeg, h5_files, posed_frame, run_egopass
+from PIL import Image
+
+from models.boxes import iou
+from models.drawing import ORANGE
+from models.overlay import Overlay
+from models.records import Prediction
+from models.student.network import look
+from pipeline.cli import main
+from pipeline.predictor import Predictor
+from storage.frames import read_frames
+from storage.h5 import read_arrays
+from storage.poses import read_poses
+from tasks.machine import Machine
+from tasks.train import load_student
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_predict_picks_whom_the_scoring_picked(finished_run, small_game):
+    predictor = Predictor(finished_run)
+    table = read_arrays(h5_files(finished_run, "scores")[0], "scores")
+    scored = min((read_poses(path) for path in h5_files(finished_run, "poses", "c.mp4")), key=len)
+    predictions = {}
+    for prediction in predictor.video(small_game / "videos" / "c.mp4", fps=5):
+        predictions[round(prediction.frame.time_s, 3)] = prediction
+    for frame, picks in zip(scored, table["picks"], strict=True):
+        found = predictions[round(frame.time_s, 3)]
+        np.testing.assert_array_equal(
+            found.frame.people.boxes_xyxy[found.chosen], frame.people.boxes_xyxy[picks[0]]
+        )
+
+
+def test_a_model_file_alone_gives_a_table_maps_and_an_overlay(finished_run, small_game, tmp_path):
+    model = shutil.copy(finished_run / "model.safetensors", tmp_path)
+    assert str(small_game).encode() not in (tmp_path / "model.safetensors").read_bytes()
+    footage, out = tmp_path / "footage", tmp_path / "out"
+    footage.mkdir()
+    ffmpeg("-i", small_game / "videos" / "a.mp4", "-t", "2", "-r", "25", footage / "=1+1.mp4")
+    ffmpeg("-i", small_game / "videos" / "b.mp4", "-frames:v", "1", footage / "still.png")
+    (footage / "broken.mp4").write_bytes(b"no video")
+    with pytest.raises(SystemExit, match=r"broken\.mp4 was left out"):
+        main(["predict", str(model), str(footage), "--out", str(out)])
+
+    rows = rows_of(out / "predictions.csv")
+    assert list(rows[0]) == ["video", "time_s", "x", "y", "w", "h", "probability", "chosen"]
+    assert {row["video"] for row in rows} == {"'=1+1.mp4", "still.png"}
+    for place in {(row["video"], row["time_s"]) for row in rows}:
+        frame = [row for row in rows if (row["video"], row["time_s"]) == place]
+        assert sum(float(row["probability"]) for row in frame) == pytest.approx(1, abs=1e-4)
+        assert [row for row in frame if row["chosen"] == "1"] == [
+            max(frame, key=lambda r: float(r["probability"]))
+        ]
+    with h5py.File(out / "=1+1.maps.h5") as file:
+        assert file["maps"].shape == (4, 90, 160) and file["time_s"][()] == pytest.approx([0, 0.48, 1, 1.48])
+    with av.open(out / "=1+1.overlay.mp4") as overlay, av.open(footage / "=1+1.mp4") as source:
+        stream = overlay.streams.video[0]
+        assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
+        assert [frame.time for frame in overlay.decode(stream)] == [each.time for each in source.decode()]
+    assert Image.open(out / "still.png.overlay.jpg").size == (640, 360)
+
+
+def test_the_marker_moves_with_the_player_between_looks():
+    rng = np.random.default_rng(0)
+    scene = np.kron(rng.integers(0, 120, (45, 120, 1), np.uint8), np.ones((8, 8, 3), np.uint8))
+    overlay, frame = Overlay(), posed_frame([[400, 100, 460, 260]])
+    first = Prediction(frame, np.zeros((90, 160), np.float32), np.array([1.0]), 0)
+    for step in range(16):
+        painted = overlay.draw(
+            step / 30, scene[:, 10 * step : 10 * step + 640].copy(), None if step else first
+        )
+    columns = np.flatnonzero((painted[180] == ORANGE).all(axis=1))
+    assert iou(np.array([[columns[0], 0, columns[-1], 1]]), np.array([[250, 0, 310, 1]])) > 0.85
+
+
+def test_onnx_runtime_gives_the_same_map(finished_run, tmp_path):
+    main(["export", str(finished_run), "--out", str(tmp_path / "model.onnx")])
+    assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    student = load_student(finished_run / "model.safetensors", Machine("cpu", 2))
+    for size, count in [((640, 360), 3), ((1920, 1080), 1), ((200, 301), 2)]:
+        frames = read_frames(h5_files(finished_run, "frames")[0], range(count), size)
+        pictures = np.stack([frame.pixels for frame in frames])
+        expected = np.stack([look(student, picture)[0] for picture in pictures])
+        assert np.ptp(expected) > 0.01
+        np.testing.assert_allclose(session.run(None, {"frames": pictures})[0], expected, atol=1e-3)
+
+
+def test_a_file_that_is_no_model(finished_run, small_game):
+    done = run_egopass("predict", finished_run / "scores.json", small_game / "videos")
+    assert done.returncode == 1 and "no egopass student" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["frames", "poses", "prior", "pseudo_gt"])
+def test_show(finished_run, tmp_path, capsys, kind):
+    path = h5_files(finished_run, kind)[0]
+    main(["show", str(path), "--png", str(tmp_path / "sheet.png")])
+    text = capsys.readouterr().out
+    with h5py.File(path) as file:
+        assert all(name in text for name in [*file, *json.loads(file.attrs["settings"])])
+    assert ("6 frames" in text) == (kind != "prior")
+    assert np.asarray(Image.open(tmp_path / "sheet.png")).std() > 10
