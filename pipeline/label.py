@@ -43,12 +43,10 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
     for source in sources:
         with _skipping_if_unreadable(source):
             reels[source] = label.reel(source, posed.get(source.name, []), out)
-    if not reels:
-        raise UserError(f"Nothing under {path} can be read; mend the files named above.")
+    label.write_label_page(out, path, list(reels.values()), rows)
     names = {name for source in reels for name in source.pictures or [source.name]}
     if absent := [row["video"] for row in rows if row["video"] not in names]:
         log.warning("%s names footage that is not here, such as %s. Those rows are kept.", labels, absent[0])
-    label.write_label_page(out, path, list(reels.values()), rows)
     print(f"Open {(out / label.PAGE).as_uri()}", flush=True)
 
     # The copies come last, so that labelling can start on the videos that are ready.
@@ -58,8 +56,6 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
             reels[source] = label.reel(source, posed.get(source.name, []), out)
         if not reels[source]["url"]:
             del reels[source]
-        if not reels:
-            raise UserError(f"Nothing under {path} can be read; mend the files named above.")
         label.write_label_page(out, path, list(reels.values()), rows)
 
 

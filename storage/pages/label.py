@@ -87,6 +87,8 @@ def _row(name: str, time_s: float | None, box_xyxy: Sequence[float], raw: RawLab
 
 
 def write_label_page(out: Path, videos: Path, reels: Sequence[Reel], rows: Sequence[Row]) -> None:
+    if not reels:
+        raise UserError(f"Nothing in {videos} can be read; mend the files named above.")
     data = {
         # Browsers give all local files one storage, so each page needs a key of its own.
         "key": "egopass-label-" + digest([str(videos.resolve()), str(out)]),

@@ -22,7 +22,8 @@ class Book {
     const latest = new Map(this.edits.map((edit) => [frameOf(edit), edit]));
     const rows = [...this.start.filter((row) => !latest.has(frameOf(row))), ...latest.values()];
     const order = new Intl.Collator("en", { numeric: true });
-    this.rows = rows.filter((row) => row.box).sort((a, b) => order.compare(a.video, b.video) || a.time_s - b.time_s);
+    this.rows = rows.filter((row) => row.box);
+    this.rows.sort((a, b) => order.compare(a.video, b.video) || a.time_s - b.time_s);
   }
 
   commit(unsaved) {

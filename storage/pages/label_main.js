@@ -57,8 +57,9 @@ function togglePlay() {
   const { reel, number } = player;
   pen.reset();
   if (player.playing) player.stop();
-  else if (pass?.number !== undefined) player.play(reel.numberAt(reel.times_s[pass.number] + REPLAY_AFTER_S), number);
-  else {
+  else if (pass?.number !== undefined) {
+    player.play(reel.numberAt(reel.times_s[pass.number] + REPLAY_AFTER_S), number);
+  } else {
     pass = null;
     player.play();
   }

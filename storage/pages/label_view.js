@@ -47,8 +47,9 @@ function drawFrame() {
   say("instruction", instruction());
   say("play", player.playing ? "Pause" : pass?.number === undefined ? "Play" : "Replay");
   say("mark", pass ? "Cancel" : "Mark pass");
-  say("time", reel.pictures ? `${number + 1} of ${reel.last + 1}` : `${clock(reel.times_s[number])} / ${clock(reel.times_s[reel.last])}`);
-  $("reel").selectedIndex = reels.indexOf(reel);
+  const position = (each) => (reel.pictures ? each + 1 : clock(reel.times_s[each]));
+  say("time", `${position(number)} / ${position(reel.last)}`);
+  $("mark").classList.toggle("primary", !pass);
   $("seek").max = reel.times_s[reel.last];
   $("seek").value = reel.times_s[number];
 }
@@ -69,7 +70,9 @@ function listItem(row) {
 function drawLabels() {
   const { reel } = player;
   const here = book.rows.map(find).filter((found) => found?.reel === reel);
-  const ticks = here.map(({ number }) => placed("tick", [reel.times_s[number], 0, reel.times_s[number], 1], [reel.times_s[reel.last] || 1, 1]));
+  const shares = here.map(({ number }) => reel.times_s[number] / (reel.times_s[reel.last] || 1));
+  const ticks = shares.map((share) => placed("tick", [share, 0, share, 1], [1, 1]));
+  $("reel").selectedIndex = reels.indexOf(reel);
   $("ticks").replaceChildren(...ticks);
   $("labels").replaceChildren(...book.rows.map(listItem));
   const newest = $("labels").querySelector(".newest");

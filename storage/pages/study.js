@@ -60,7 +60,8 @@ $("welcome").onsubmit = (event) => {
   event.target.reset();
 };
 $("save").onclick = () => {
-  const rows = clicks.map((click, index) => [csvPath(order[index].video), order[index].time_s, ...click, participant]);
+  const answered = order.slice(0, clicks.length);
+  const rows = answered.map(({ video, time_s }, index) => [csvPath(video), time_s, ...clicks[index], participant]);
   const name = `study-${participant.replace(/[^\p{L}\p{N}]+/gu, "_")}.csv`;
   saveCsv(name, [["video", "time_s", "x", "y", "participant"], ...rows]);
 };
