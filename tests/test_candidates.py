@@ -42,6 +42,7 @@ class BrightIsBody:
         pytest.param([[0, 0, 40, 100], [2, 3, 42, 101]], [True, False], id="repeat"),
         pytest.param([[0, 0, 40, 100], [0, 0, 40, 50]], [True, False], id="top half"),
         pytest.param([[0, 0, 40, 100], [18, 0, 58, 100]], [True, True], id="side by side"),
+        pytest.param([[0, 0, 100, 200], [35, 0, 100, 150]], [True, True], id="close behind another"),
         pytest.param([[0, 0, 100, 300], [60, 20, 90, 100]], [True, True], id="far player behind a near one"),
         pytest.param([[0, 0, 40, 99], [80, 0, 120, 99], [0, 0, 122, 99]], [True, True, False], id="group"),
         pytest.param([[0, 0, 20, 50], [60, 0, 80, 50], [0, 0, 99, 300]], [True] * 3, id="two far, one near"),

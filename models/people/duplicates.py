@@ -5,8 +5,8 @@ import numpy as np
 from models.boxes import areas, intersections, iou
 
 MAX_IOU = 0.6
-MAX_NESTED_IOU = 0.4  # a box on the top half of a person; a person behind another overlaps less
-NESTED_SHARE = 0.9
+# A box on half of a person overlaps the whole less, but has the same left and right. A neighbour's has not.
+MAX_ALIGNED_IOU, ALIGNED_COLUMNS_IOU = 0.4, 0.8
 MEMBER_SHARE = 0.8
 GROUP_IOU = 0.7
 
@@ -14,8 +14,8 @@ GROUP_IOU = 0.7
 def distinct(boxes_xyxy: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """(N,) False for a box that repeats a surer one, or only spans a group of surer ones."""
     overlaps, inside = iou(boxes_xyxy, boxes_xyxy), share_inside(boxes_xyxy, boxes_xyxy)
-    nested = np.maximum(inside, inside.T) > NESTED_SHARE
-    repeats = overlaps > np.where(nested, MAX_NESTED_IOU, MAX_IOU)
+    columns = boxes_xyxy * [1, 0, 1, 0] + [0, 0, 0, 1]
+    repeats = overlaps > np.where(iou(columns, columns) > ALIGNED_COLUMNS_IOU, MAX_ALIGNED_IOU, MAX_IOU)
     kept = np.zeros(len(scores), bool)
     for row in np.argsort(-scores, kind="stable"):
         members = boxes_xyxy[kept & (inside[:, row] > MEMBER_SHARE)]
