@@ -110,13 +110,10 @@ def _pictures(name: str, base: Path, pictures: tuple[str, ...]) -> Source:
 
 def has_changed(source: Source) -> bool:
     """Since it was found. Pictures that have been added to its folder are no part of it."""
-    try:
-        if source.pictures:
-            ids = [(name, sampled_id(picture_path(source, n))) for n, name in enumerate(source.pictures)]
-            return digest(ids) != source.content_id
-        return sampled_id(source.path) != source.content_id
-    except OSError:
-        return True
+    if source.pictures:
+        ids = [(name, sampled_id(picture_path(source, n))) for n, name in enumerate(source.pictures)]
+        return digest(ids) != source.content_id
+    return sampled_id(source.path) != source.content_id
 
 
 def picture_path(source: Source, index: int) -> Path:

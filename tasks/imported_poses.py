@@ -41,6 +41,11 @@ class ImportVideoPoses(InferVideoPoses):
         }
         return cls.planned(workdir, settings, depends_on, {"frames": [frames]}, source, own)
 
+    @classmethod
+    def user_files_changed(cls, output: Output) -> bool:
+        paths = [path for some in output.detail.values() for path in some]
+        return many_files_id(paths) != output.provenance.settings["pose_files"]
+
     def posed_frames(self, outputs: Sequence[Output]) -> Iterator[Iterator[PosedFrame]]:
         from tasks.networks import candidates
 

@@ -15,7 +15,7 @@ from models.why.language import TEMPLATES, RememberingScorer, choose_wording, la
 from models.why.vocabulary import CONCEPTS, Vocabulary, prompts
 from storage.downloads import PINNED, hub_folder
 from storage.h5 import create_h5, read_arrays, write_arrays
-from storage.identity import digest
+from storage.identity import digest, sampled_id
 from storage.why_sentences import read_sentence_scores, sentence_cache, write_sentence_scores
 from storage.why_table import WhyRow
 from tasks.progress import progress
@@ -73,6 +73,10 @@ class EmbedPictures(SiglipStage):
         return cls.planned(
             workdir, settings, {f"the set of {side} pictures": digest(list(pictures))}, {}, detail=pictures
         )
+
+    @classmethod
+    def user_files_changed(cls, output: Output) -> bool:
+        return any(sampled_id(row.picture) != row.picture_id for row in output.detail.values())
 
     def make(self, outputs: Sequence[Output]) -> None:
         (output,) = outputs

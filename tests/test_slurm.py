@@ -55,7 +55,7 @@ def game(tmp_path_factory):
 
 
 def logs(workdir, stage=""):
-    return "\n".join(path.read_text() for path in sorted(workdir.glob(f"jobs/*/*{stage}*.log")))
+    return "\n".join(path.read_text() for path in sorted(workdir.glob(f"jobs/*/*{stage}-*.log")))
 
 
 def test_a_run_that_is_cancelled_requeued_and_out_of_time_equals_a_local_one(

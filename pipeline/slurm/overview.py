@@ -51,7 +51,7 @@ def _state(task: Task, queued: Mapping[Task, Queued] | None, able: Mapping[Task,
         return "done"
     if queued is None:
         return "unfinished" if job.log(index).exists() else "not started"
-    return "failed" if job.log(index).exists() else "cancelled"
+    return "failed" if job.log(index).exists() else "never ran"
 
 
 def _of_interest(jobs: Sequence[Job], queued: Mapping[Task, Queued]) -> list[Job]:

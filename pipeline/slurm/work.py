@@ -64,7 +64,13 @@ def _make(outputs: Sequence[Output], device: str) -> None:
 
 
 def _outdated(outputs: Sequence[Output]) -> list[Output]:
-    return [output for output in outputs if output.stage.user_files_changed(output)]
+    def is_outdated(output: Output) -> bool:
+        try:
+            return output.stage.user_files_changed(output)
+        except OSError:
+            return True
+
+    return list(filter(is_outdated, outputs))
 
 
 def _requeue_on_warning(outputs: Sequence[Output]) -> None:
