@@ -48,3 +48,9 @@ def shares(count: int, available: list[str]) -> list[Machine]:
     return [
         Machine(available[index % len(available)], max(each + (index < spare), 1)) for index in range(count)
     ]
+
+
+def use_torch_threads(threads: int) -> None:
+    import torch
+
+    torch.set_num_threads(threads)

@@ -6,6 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from models.errors import UserError
 from models.people import blazepose
 from models.people.candidates import Candidates
@@ -13,14 +15,16 @@ from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
 from models.people.interfaces import Detector, KeypointModel
 from models.people.looks import LOOKS_MODEL, Looks
-from models.people.runtime import Network, OpenVinoNetwork
+from models.people.runtime import Network, OpenVinoNetwork, has_fast_int8, ranges_file
 from models.settings import Settings
 from storage.downloads import blazepose_file, converted_folder, hub_folder
 from storage.identity import digest, model_id
+from tasks.machine import use_torch_threads
+from tasks.pretrained import mmdet_files, mmpose_files
 
 log = logging.getLogger("egopass")
 
-CONVERSION_VERSION = 2  # raise it when the meaning of a converted network changes
+CONVERSION_VERSION = 3  # raise it when the meaning of a converted network changes
 
 
 def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder:
@@ -36,6 +40,12 @@ def candidates(settings: Settings, device: str, threads: int) -> Candidates:
 
 
 def detector(settings: Settings, device: str, threads: int) -> Detector:
+    if settings.detector == "mmdet":
+        from models.people.openmmlab.detector import MMDetector
+
+        use_torch_threads(threads)
+        return MMDetector(*mmdet_files(settings), device)
+
     def load() -> Any:
         from models.people.hf_network import PersonNetwork
 
@@ -45,7 +55,18 @@ def detector(settings: Settings, device: str, threads: int) -> Detector:
 
 
 def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointModel:
-    return blazepose.BlazePose(OpenVinoNetwork(blazepose_file(settings.models), threads, blazepose.OUTPUTS))
+    if settings.keypoints == "mmpose":
+        from models.people.openmmlab.keypoints import MMKeypoints
+
+        use_torch_threads(threads)
+        return MMKeypoints(*mmpose_files(settings), device)
+    path = blazepose_file(settings.models)
+    if device == "cpu":
+        return blazepose.BlazePose(OpenVinoNetwork(path, threads, blazepose.OUTPUTS))
+    from models.people.blazepose_network import BlazePoseNetwork
+    from models.people.torch_runtime import TorchNetwork
+
+    return blazepose.BlazePose(TorchNetwork(BlazePoseNetwork(path), device, None))
 
 
 def looks(settings: Settings, device: str, threads: int) -> Looks:
@@ -65,21 +86,25 @@ def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str
         module = load()
         return TorchNetwork(module, device, module.input_size)
 
+    ranges = dict(np.load(ranges_file(name))) if has_fast_int8() and ranges_file(name).exists() else {}
+
     def convert(folder: Path) -> None:
         from models.people.torch_runtime import save_for_openvino
 
         module = load()
-        log.info("Preparing %s for this CPU, once.", name)
+        log.info("Preparing %s for this CPU%s, once.", name, " in int8" if ranges else "")
         try:
-            save_for_openvino(module, module.input_size, folder / "network.xml")
+            save_for_openvino(module, module.input_size, folder / "network.xml", ranges)
         except Exception as error:
             raise UserError(
                 f"OpenVINO cannot run {name} ({str(error).strip().splitlines()[0]}); "
                 "choose another model, or use --device cuda."
             ) from error
 
-    key = digest([model_id(name), CONVERSION_VERSION, version("openvino")])
-    folder = converted_folder(key, convert, models)
+    precision = {layer: ends.tolist() for layer, ends in ranges.items()}
+    folder = converted_folder(
+        digest([model_id(name), CONVERSION_VERSION, version("openvino"), precision]), convert, models
+    )
     try:
         return OpenVinoNetwork(folder / "network.xml", threads)
     except RuntimeError as error:

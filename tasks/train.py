@@ -24,7 +24,7 @@ from storage.h5 import read_arrays
 from storage.identity import model_id
 from storage.table import csv_text
 from storage.tensors import read_about, read_pretrained, read_tensors, write_tensors
-from tasks.machine import Machine
+from tasks.machine import Machine, use_torch_threads
 from tasks.poses import portable_people_settings
 from tasks.progress import progress
 from tasks.stage import Output, Stage, chosen
@@ -82,12 +82,10 @@ class TrainStudent(Stage):
         checkpoint.unlink(missing_ok=True)
 
     def _new_trainer(self, schedule: Schedule) -> "Trainer":
-        import torch
-
         from models.student.network import Blueprint, new_student
         from models.student.training import Trainer
 
-        torch.set_num_threads(self.machine.threads)
+        use_torch_threads(self.machine.threads)
         about, weights_path = read_backbone(self.settings.backbone, self.settings.models)
         student = new_student(Blueprint(**about), read_pretrained(weights_path), schedule.seed)
         state = "fine-tuned" if schedule.finetune else "frozen"
@@ -178,10 +176,8 @@ def find_model(path: Path) -> Path:
 
 
 def load_student(path: Path, machine: Machine) -> "Student":
-    import torch
-
     from models.student.network import Blueprint, trained_student
 
-    torch.set_num_threads(machine.threads)
+    use_torch_threads(machine.threads)
     weights, about = read_tensors(path)
     return trained_student(Blueprint(**about["blueprint"]), weights, machine.device)

@@ -1,6 +1,7 @@
 """Runs a frozen network on the CPU with OpenVINO. Nothing here needs torch."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -19,20 +20,27 @@ class Network(Protocol):
         """The outputs for each (rows, columns, 3) input, without a batch axis."""
 
 
+def read_model(path: Path, outputs: Sequence[str]) -> ov.Model:
+    """With `outputs`, the layers that feed only the others are left out."""
+    model = ov.Core().read_model(path)
+    return (
+        ov.Model([model.output(name).get_node() for name in outputs], model.get_parameters())
+        if outputs
+        else model
+    )
+
+
 class OpenVinoNetwork:
     """One input to a core at a time: the best throughput, and a result that no other input affects."""
 
     def __init__(self, path: Path, threads: int, outputs: Sequence[str] = ()) -> None:
-        core = ov.Core()
-        model = core.read_model(path)
-        if outputs:  # the layers that feed only the other outputs are then never run
-            model = ov.Model([model.output(name).get_node() for name in outputs], model.get_parameters())
+        model = read_model(path, outputs)
         _, rows, columns, _ = model.input().get_partial_shape()
         fixed = rows.is_static and columns.is_static
         self.input_size = (columns.get_length(), rows.get_length()) if fixed else None
         config = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         # Twice as many requests as cores, so that none idles while Python prepares an input.
-        self._queue = ov.AsyncInferQueue(core.compile_model(model, "CPU", config), 2 * threads)
+        self._queue = ov.AsyncInferQueue(ov.compile_model(model, "CPU", config), 2 * threads)
 
     def __call__(self, pictures: Iterable[np.ndarray]) -> list[Outputs]:
         results: dict[int, Outputs] = {}
@@ -45,3 +53,15 @@ class OpenVinoNetwork:
             self._queue.start_async(picture[None], index)
         self._queue.wait_all()
         return [results[index] for index in range(len(results))]
+
+
+@cache
+def has_fast_int8() -> bool:
+    """Without VNNI, int8 gains little and its sums can saturate, so those CPUs keep floating point."""
+    cpu = Path("/proc/cpuinfo")
+    return cpu.exists() and "_vnni" in cpu.read_text()
+
+
+def ranges_file(model_name: str) -> Path:
+    """Where scripts/measure_ranges.py keeps a model's int8 ranges. Only the default networks have any."""
+    return Path(__file__).with_name("ranges") / f"{model_name.replace('/', '--')}.npz"

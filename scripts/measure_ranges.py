@@ -1,0 +1,57 @@
+"""Measures the ranges of the default networks' values on some photos of people, for int8."""
+
+import argparse
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from torch import nn
+
+from models.people.detector import QueryDetector
+from models.people.hf_network import PersonNetwork
+from models.people.int8 import watch_ranges
+from models.people.looks import LOOKS_MODEL, Looks
+from models.people.looks_network import LooksNetwork
+from models.people.runtime import ranges_file
+from models.people.torch_runtime import TorchNetwork
+from models.settings import Settings
+from storage.downloads import hub_folder
+from storage.pictures import read_picture
+
+# DETR's ResNet and its transformer. The heads that give scores and boxes keep floating point.
+DETR_LAYERS = r"backbone\.model\.(conv1$|.*act\d)|coder\.layers"
+LOOKS_LAYERS = r"encoder\.layer"
+
+
+def layers(network: nn.Module, pattern: str) -> Iterable[str]:
+    kinds = nn.Conv2d | nn.Linear | nn.ReLU
+    return [
+        name
+        for name, layer in network.named_modules()
+        if isinstance(layer, kinds) and re.search(pattern, name)
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path, nargs="+", help="About 24, and none that you test on.")
+    pictures = [read_picture(path) for path in parser.parse_args().photos]
+
+    detr, dino = PersonNetwork(hub_folder(Settings.detector)), LooksNetwork(hub_folder(LOOKS_MODEL))
+    seen = {
+        Settings.detector: watch_ranges(detr, layers(detr, DETR_LAYERS)),
+        LOOKS_MODEL: watch_ranges(dino, layers(dino, LOOKS_LAYERS)),
+    }
+    detector, looks = QueryDetector(TorchNetwork(detr, "cpu", None)), Looks(TorchNetwork(dino, "cpu", None))
+    for picture in pictures:
+        looks([picture], [detector([picture])[0].boxes_xyxy])
+    for name, ranges in seen.items():
+        np.savez_compressed(
+            ranges_file(name), **{layer: np.mean(each, axis=0) for layer, each in ranges.items()}
+        )
+        print(f"{ranges_file(name)}: {len(ranges)} layers")
+
+
+if __name__ == "__main__":
+    main()
