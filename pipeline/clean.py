@@ -78,10 +78,13 @@ def unused(plans: Sequence[Plan], jobs: Sequence[Job], active: Sequence[Job]) ->
     checkpointed = {path.stem for path in kept if not path.exists()}
     # A stage that no plan has tells nothing: its goal may only have failed to plan.
     stages = {output.stage.title for output in outputs}
+    # A video may be out of reach only for now.
+    unreadable = {output.source.name for output in outputs if output.source and output.source.failure}
     what = {
         path: " of ".join(filter(None, (provenance.stage, provenance.source)))
         for path, provenance in stored_files(workdir, but=kept)
-        if provenance.stage in stages and path.name.split(".")[0] not in checkpointed
+        if provenance.stage in stages and provenance.source not in unreadable
+        if path.name.split(".")[0] not in checkpointed
     }
     what |= dict.fromkeys(_abandoned(workdir), "left by a run that was killed")
     what |= dict.fromkeys(_of_ended_submissions(jobs, active), "of jobs that have ended")

@@ -54,6 +54,11 @@ def test_it_spares_what_a_run_may_be_writing_or_go_on_from(project):
     assert removed_by_clean(project) == [f"poses/{old.name}"]
 
 
+def test_it_spares_the_files_of_a_video_that_is_unreadable_for_now(project):
+    (project / "videos/a.mp4").write_bytes(b"")
+    assert not [name for name in removed_by_clean(project) if "/a-" in name]
+
+
 def test_without_slurm_it_spares_what_an_unfinished_job_needs(project, monkeypatch):
     monkeypatch.setenv("PATH", "")
     workdir = project / "run"

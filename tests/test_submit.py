@@ -7,11 +7,13 @@ import shutil
 
 import pytest
 from footage import file_times
+from PIL import Image
 from unattended import egopass
 
 from models.errors import UserError
 from pipeline.slurm import commands, work
 from pipeline.slurm.frozen import read_frozen
+from storage.frames import frame_times
 from storage.jobs import all_jobs
 
 
@@ -145,6 +147,35 @@ def test_a_job_refuses_pose_files_that_changed(new_run, slurm, tmp_path):
     (tmp_path / "poses/a.json").write_text("[]")
     with pytest.raises(UserError, match=r"a\.mp4 changed"):
         work.work(poses, 0, "cpu")
+
+
+def test_pictures_are_frozen_as_they_were_listed(slurm, tmp_path):
+    (tmp_path / "pictures").mkdir()
+    for name in "123456":
+        Image.new("RGB", (64, 64), int(name)).save(tmp_path / f"pictures/{name}.png")
+    egopass("submit", "ExtractFrames", "--videos", tmp_path / "pictures", "--workdir", tmp_path / "run")
+    (job, _), first = all_jobs(tmp_path / "run"), tmp_path / "pictures/1.png"
+    first.rename(first.with_name("0.png"))
+    with pytest.raises(UserError, match="changed or vanished"):
+        work.work(job, 0, "cpu")
+
+    shutil.copy(first.with_name("0.png"), first)
+    work.work(job, 0, "cpu")
+    assert len(frame_times(job.workdir / job.batches[0][0])) == 6
+
+
+def test_another_goal_s_plan_is_frozen_too(slurm, tmp_path, monkeypatch):
+    monkeypatch.setattr("tasks.why_networks.hub_folder", lambda *arguments: None)
+    Image.new("RGB", (64, 64)).save(tmp_path / "1.png")
+    (tmp_path / "why.csv").write_text(
+        "image,action,object,scene,motivation,split\n1.png,sitting,bench,park,wait,train\n"
+    )
+    egopass("submit", "RunWhy", "--labels", tmp_path / "why.csv", "--workdir", tmp_path / "run")
+    Image.new("RGB", (64, 64), "red").save(tmp_path / "1.png")
+
+    assert slurm.of("RunWhy.finish")["dependency"].count(":") == len(slurm.jobs) - 1
+    with pytest.raises(UserError, match="EmbedPictures changed"):
+        work.work(all_jobs(tmp_path / "run")[0], 0, "cpu")
 
 
 def test_status_needs_no_slurm_and_submit_says_that_it_does(new_run, slurm, tmp_path, monkeypatch, capsys):
