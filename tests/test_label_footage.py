@@ -40,7 +40,7 @@ VIDEOS = {  # ffmpeg's options before and after the input, and how the page gets
     ),
     "odd.avi": ("", "-vf scale=321:241,setsar=1 -c:v mjpeg", "proxy"),
 }
-# The last frame, one picked by seconds and frames, and the first.
+# The last frame that can be reached, one picked by seconds and frames, and the first.
 WAYS_TO_A_PASS = (
     ["Shift+ArrowRight", "Enter", "Shift+ArrowRight"],
     [",", "Enter", ",", ","],

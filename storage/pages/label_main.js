@@ -8,7 +8,7 @@ const data = JSON.parse($("data").textContent);
 const reels = data.reels.map((each) => new Reel(each));
 const find = rowFinder(reels);
 const book = new Book(data, find);
-const player = new Player($("video"), $("picture"), drawFrame);
+const player = new Player($("video"), $("still"), $("picture"), drawFrame);
 const pen = new Pen($("stage"), sheet, drawFrame, label);
 // While a receiver is being picked: the frame of the pass, if one was marked, and whether it was playing.
 let pass = null;

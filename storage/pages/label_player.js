@@ -2,20 +2,25 @@
 
 // A seek to a frame's very first instant can round to the frame before.
 const INTO_FRAME_S = 0.002;
+const END_MARGIN_S = 0.008;
+const PATIENCE_MS = 500; // from a seek's end to its frame
 
 class Player {
-  constructor(video, picture, changed) {
-    Object.assign(this, { video, picture, changed, reel: null, number: 0, sought: null, playing: false });
-    for (const event of ["loadeddata", "seeked"]) video.addEventListener(event, () => this.seek());
+  constructor(video, still, picture, changed) {
+    Object.assign(this, { video, still, picture, changed });
+    Object.assign(this, { reel: null, number: 0, sought: null, painted: null, playing: false });
+    video.addEventListener("loadeddata", () => this.seek());
+    video.addEventListener("seeked", () => this.arrive());
     for (const event of ["load", "error"]) picture.addEventListener(event, changed);
     video.addEventListener("error", changed);
     video.addEventListener("ended", () => this.playing && this.stop());
+    this.watch();
   }
 
   // Whether the frame on screen is this.number, so that a box may be drawn on it.
   get settled() {
     if (this.reel.pictures) return this.picture.complete && this.picture.naturalWidth > 0;
-    return !this.playing && this.sought === this.number && !this.video.seeking;
+    return !this.playing && this.sought === this.number && this.painted === this.number;
   }
 
   get failed() {
@@ -25,7 +30,8 @@ class Player {
 
   open(reel, number) {
     if (reel !== this.reel) {
-      Object.assign(this, { reel, sought: null });
+      Object.assign(this, { reel, sought: null, presented: null, painted: null });
+      this.still.hidden = true;
       this.picture.hidden = !reel.pictures;
       this.video.hidden = !reel.url;
       if (reel.url) this.video.src = reel.url;
@@ -42,12 +48,49 @@ class Player {
 
   // One seek at a time: each new one would cancel the last, and a held key would show nothing.
   seek() {
-    const { video, reel, number } = this;
-    const ready = reel.url && video.readyState >= video.HAVE_METADATA && !video.seeking;
-    if (ready && !this.playing && this.sought !== number) {
-      this.sought = number;
-      video.currentTime = this.clockTime(number);
+    const { video, reel } = this;
+    const ready = reel.url && video.readyState >= video.HAVE_METADATA && !video.seeking && !this.playing;
+    // With a variable rate, the header can end before the last frames, and no seek goes past it.
+    if (ready) this.number = Math.min(this.number, reel.numberAt(video.duration - reel.lead_s - END_MARGIN_S));
+    if (ready && this.sought !== this.number) {
+      this.sought = this.number;
+      if (this.presented !== this.number) this.presented = null;
+      video.currentTime = this.clockTime(this.number);
     }
+    this.changed();
+  }
+
+  // A seek can end before its frame is there, so each frame that does arrive is noted.
+  watch() {
+    this.video.requestVideoFrameCallback?.((_, { mediaTime }) => {
+      this.presented = this.reel.url ? this.reel.numberAt(mediaTime - this.reel.lead_s) : null;
+      this.paint(this.presented);
+      this.watch();
+    });
+  }
+
+  arrive() {
+    if (this.presented === this.sought) this.paint(this.sought);
+    clearTimeout(this.waiting);
+    this.waiting = setTimeout(() => this.insist(), PATIENCE_MS);
+    this.seek();
+  }
+
+  // Where no frame was reported, the seek is trusted. Where another was, it is made again.
+  insist() {
+    if (this.sought === null || this.video.seeking || this.settled) return;
+    if (this.presented === null) return this.paint(this.sought);
+    this.sought = null;
+    this.seek();
+  }
+
+  // A busy browser can leave an old frame on screen, so boxes are drawn over a copy.
+  paint(number) {
+    const { video, still } = this;
+    if (this.sought === null || !video.videoWidth) return;
+    Object.assign(still, { width: video.videoWidth, height: video.videoHeight, hidden: false });
+    still.getContext("2d").drawImage(video, 0, 0, still.width, still.height);
+    this.painted = number;
     this.changed();
   }
 
@@ -59,7 +102,8 @@ class Player {
   play(until = this.reel.last, back = null) {
     if (!this.reel.url || this.failed || this.number >= until) return;
     if (this.sought !== this.number) this.video.currentTime = this.clockTime(this.number);
-    Object.assign(this, { playing: true, sought: null, until, back });
+    Object.assign(this, { playing: true, sought: null, painted: null, until, back });
+    this.still.hidden = true;
     this.video.play().catch(() => {}); // refused when a pause comes first
     cancelAnimationFrame(this.following);
     this.follow();
