@@ -19,8 +19,8 @@ from models.settings import Settings
 from storage.downloads import hub_folder
 from storage.pictures import read_picture
 
-# DETR's ResNet and its transformer. The heads that give scores and boxes keep floating point.
-DETR_LAYERS = r"backbone\.model\.(conv1$|.*act\d)|coder\.layers"
+# DETR's ResNet and its feed-forward layers. Rounding the first convolution or the attention loses people.
+DETR_LAYERS = r"backbone\.model\..*act\d|coder\.layers.*fc\d"
 LOOKS_LAYERS = r"encoder\.layer"
 
 

@@ -15,8 +15,6 @@ from torch import nn
 
 Ranges = Mapping[str, np.ndarray]  # a low and a high value, by the name of a layer
 
-CLIPPED_SHARE = 1e-5  # of a layer's values at each end
-
 
 def _is_weighted(layer: nn.Module) -> bool:
     return isinstance(layer, nn.Conv2d | nn.Linear)
@@ -31,11 +29,11 @@ def _watch(layer: nn.Module, see: partial[torch.Tensor]) -> None:
 
 
 def watch_ranges(network: nn.Module, names: Iterable[str]) -> dict[str, list[np.ndarray]]:
-    """From now on, each pass through the network adds a low and a high value to each layer's list."""
+    """From now on, each pass through the network adds its lowest and highest value to each layer's list."""
     seen: dict[str, list[np.ndarray]] = {name: [] for name in names}
 
     def record(name: str, values: torch.Tensor) -> torch.Tensor:
-        seen[name].append(np.quantile(values.numpy(), [CLIPPED_SHARE, 1 - CLIPPED_SHARE]))
+        seen[name].append(np.array(values.aminmax(), np.float64))
         return values
 
     for name in seen:
