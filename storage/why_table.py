@@ -84,8 +84,10 @@ def _read_motivations(path: Path) -> list[str]:
 def _why_row(row: Row, folder: Path, motivations: list[str], has_split: bool) -> WhyRow:
     words = tuple(_word(row.cells[column]) for column in WORD_COLUMNS)
     for column, word in zip(WORD_COLUMNS, words, strict=True):
-        if len(word) > MAX_WORD_CHARACTERS or not word.isprintable():
-            raise row.error(column, f"write a plain phrase of at most {MAX_WORD_CHARACTERS} characters.")
+        if len(word) > MAX_WORD_CHARACTERS:
+            raise row.error(column, f"too long; write a phrase of at most {MAX_WORD_CHARACTERS} characters.")
+        if any(unicodedata.category(character) == "Cc" for character in word):
+            raise row.error(column, f"{word!r} holds a control character; remove it.")
     if motivations and words[3] and words[3] not in motivations:
         close = get_close_matches(words[3], motivations, n=1)
         cure = f'write "{close[0]}"' if close else "empty the cell"

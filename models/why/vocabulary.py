@@ -15,13 +15,14 @@ Vocabulary = Sequence[Sequence[str]]  # the words for each concept
 BUILT_IN: Vocabulary = [
     words.split(", ")
     for words in (
-        "dribbling, passing, shooting, catching, defending, running, jumping, standing, sitting, walking, "
-        "riding, holding, eating, playing",
-        "basketball, hoop, player, ball, racket, bench, table, phone, laptop, book, bicycle, skateboard, "
+        "dribbling, passing, shooting, guarding, playing, running, standing, sitting, walking, riding, "
+        "skiing, holding, eating, looking",
+        "basketball, teammate, ball, racket, bench, table, phone, laptop, book, bicycle, board, skis, "
         "dog, meal",
-        "basketball court, gym, field, street, park, beach, station, kitchen, living room, office",
-        "score, pass, get open, get the ball, block the shot, win, practice, play, rest, wait, travel, eat, "
-        "cook, work, read, talk, relax, celebrate, pose, exercise",
+        "basketball court, tennis court, field, street, park, beach, mountain, station, kitchen, "
+        "living room, office",
+        "score, pass the ball, get the ball, get open, defend, win, practice, have fun, rest, wait, travel, "
+        "eat, cook, work, read, talk, relax, celebrate, pose, exercise",
     )
 ]
 
