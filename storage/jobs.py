@@ -13,7 +13,7 @@ from storage.h5 import FORMAT_VERSION, check_format_version
 from storage.identity import digest
 
 RECORD_FILE = "jobs.json"
-PLAN_FILE = "plan.pickle"
+PLAN_FILE = "plan.json"
 DONE_LINE = "The job is done."  # ends the log of a job that succeeded
 LOG_TAIL_BYTES = 4096
 

@@ -1,8 +1,6 @@
 """egopass submit, with stand-ins for Slurm's commands. test_slurm.py uses the real ones."""
 
 import json
-import os
-import pickle
 import shutil
 
 import pytest
@@ -209,6 +207,6 @@ def test_mistakes(slurm, tmp_path, flags, cure):
 
 
 def test_a_frozen_plan_may_name_no_function(tmp_path):
-    (tmp_path / "plan").write_bytes(pickle.dumps(os.getcwd))
-    with pytest.raises(UserError, match="no part of a plan"):
+    (tmp_path / "plan").write_text('{"root": null, "records": [[{"class": "subprocess:Popen"}, {}]]}')
+    with pytest.raises(UserError, match="no class of egopass"):
         read_frozen(tmp_path / "plan")
