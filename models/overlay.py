@@ -44,7 +44,7 @@ class Overlay:
 
     def _move(self, back: np.ndarray) -> None:
         """`back` leads from each cell of this frame to where it was in the last."""
-        self._heat = np.asarray(cv2.remap(self._heat, self._cells + back, None, cv2.INTER_LINEAR))  # type: ignore[call-overload]
+        self._heat = np.asarray(cv2.remap(self._heat, self._cells + back, None, cv2.INTER_LINEAR))
         for index, (x1, y1, x2, y2) in enumerate(self._players[0, :, :4]):
             # The middle of a box is the player; its edges are mostly what lies behind.
             inset_x, inset_y = (x2 - x1) / 4, (y2 - y1) / 4

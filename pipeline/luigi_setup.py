@@ -82,7 +82,7 @@ def _shorten_usage_errors() -> None:
         parser.usage = "luigi --module pipeline GOAL [--flag value ...]"
         return parser
 
-    CmdlineParser._build_parser = staticmethod(build_terse)
+    CmdlineParser._build_parser = staticmethod(build_terse)  # type: ignore[method-assign]
 
 
 def _not_known(word: str, kind: str, known: list[str]) -> str:

@@ -107,8 +107,8 @@ def matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
     inside = box.clip(0, np.tile(size, 2))
     if np.prod(inside[2:] - inside[:2]) < MIN_SHARE_INSIDE * np.prod(box[2:] - box[:2]):
         raise UserError(
-            f"{raw.origin}: the box from ({box[0]:g}, {box[1]:g}) to ({box[2]:g}, {box[3]:g}) lies outside the "
-            f"{size[0]}x{size[1]} frame of {raw.name}; give x, y, w, h in pixels of the upright frame."
+            f"{raw.origin}: the box from ({box[0]:g}, {box[1]:g}) to ({box[2]:g}, {box[3]:g}) lies "
+            f"outside the {size[0]}x{size[1]} frame of {raw.name}; give x, y, w, h in its pixels, upright."
         )
     return Label(source.name, round(time_s, 6), tuple(inside.tolist()), raw.split, raw.origin)
 
@@ -170,6 +170,7 @@ def _scale(raw: RawLabel, source: Source, size: Size) -> np.ndarray:
 
 
 def labels_csv(labels: Iterable[Label]) -> str:
+    """For labels of videos."""
     rows = [
         (label.source, label.time_s, *(round(float(v), 1) for v in (x1, y1, x2 - x1, y2 - y1)), label.split)
         for label in labels

@@ -46,7 +46,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         raise UserError(f'{path}, line {start + 1}: two columns are called "{repeated[0]}"; keep one.')
     rows = []
     for line, cells in records:
-        is_note = cells and cells[0].startswith("# ")
+        is_note = cells and cells[0].startswith("#") and not any(cells[1:])
         if not any(cells) or is_note or [_column_name(cell) for cell in cells] == header:
             continue
         if any(cells[len(header) :]):

@@ -85,6 +85,7 @@ def _read(output: Output) -> list[People | None]:
     if lacking and (frames.detail or len(lacking) == len(found)):
         raise UserError(
             f"{output.detail[name][0].parent} has no poses for frame "
-            f"{table['frame_numbers'][lacking[0]]} of {name} ({table['time_s'][lacking[0]]:.2f} s); run the pose tool on every frame."
+            f"{table['frame_numbers'][lacking[0]]} of {name} ({table['time_s'][lacking[0]]:.2f} s); "
+            "run the pose tool on every frame."
         )
     return found

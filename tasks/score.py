@@ -82,7 +82,9 @@ class ScoreStudent(Stage):
                 "unused_labels": exam.unused_labels,
             },
         }
-        columns = {field.name: [getattr(each, field.name) for each in verdicts] for field in fields(Verdict)}
+        columns: dict[str, list] = {
+            field.name: [getattr(each, field.name) for each in verdicts] for field in fields(Verdict)
+        }
         write_scores(
             output.path,
             output.provenance,

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -68,7 +68,7 @@ class TrainStudent(Stage):
         examples = _examples(output.inputs["maps"], output.detail)
         trainer = self._new_trainer(schedule_for(len(examples), self.settings))
         checkpoint = output.path.with_suffix(".checkpoint.safetensors")
-        if checkpoint.exists():
+        with suppress(FileNotFoundError):
             trainer.resume(read_tensors(checkpoint)[0])
             log.info("%s: going on from step %d.", self.title, len(trainer.losses))
         self._train(trainer, examples, output, checkpoint)

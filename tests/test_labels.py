@@ -28,7 +28,8 @@ def read(tmp_path, text, sources=SOURCES, name="labels.csv"):
         HEADER + "day1/game.MP4,615.5,12.5,14,30,60\n",
         "\ufeff" + HEADER.replace("\n", "\r\n") + "game.MP4,615.5,12.5,14,30,60\r\n,,,,,\r\n",
         "sep=;\nvideo;time_s;x;y;w;h\ngame.mp4;615,5;12,5;14,0;30;60\n",
-        "Passes, first half\n\nVideo\tTime (s)\tX\tY\tW\tH\tnote\nday1\\game.mp4\t10:15.5\t12.5\t14\t30\t60\tlob\n",
+        "Passes, first half\n\nVideo\tTime (s)\tX\tY\tW\tH\tnote\n"
+        "day1\\game.mp4\t10:15.5\t12.5\t14\t30\t60\tlob\n",
         'h, w, y, x, time_s, video\n60, 30, 14, "12,5", 00:10:15.5, "./day1/game.MP4"',
         HEADER + "game,615.5,12.5,14,30,60\nC:/footage/day1/game.MP4,615.5,12.5,14,30,60\n",
     ],

@@ -9,8 +9,8 @@ import numpy as np
 from models.people.runtime import Network
 from models.records import Detections, Size
 
-# The same work for a frame of any shape. Five times as much raises DETR's recall by only 0.04.
-INPUT_PIXELS = 640 * 360
+# The same work for a frame of any shape. 640x360 is a third cheaper, and finds 1 in 100 fewer people.
+INPUT_PIXELS = 768 * 432
 MIN_INPUT_SIDE_PX = 64
 
 

@@ -23,8 +23,8 @@ function csvCell(value) {
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-// The reader takes a line that starts with "# " for a note, and strips spaces.
-const csvPath = (name) => (/^(# |\s)/.test(name) ? `./${name}` : name);
+// The reader strips spaces.
+const csvPath = (name) => (/^\s/.test(name) ? `./${name}` : name);
 
 function saveCsv(name, rows) {
   // Without the byte order mark, Excel garbles names that are not ASCII.
