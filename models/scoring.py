@@ -16,7 +16,7 @@ MIN_VIDEOS_TO_RESAMPLE = 8
 RESAMPLES = 2000
 
 
-def gaussian_profiles(low: np.ndarray, high: np.ndarray, cells: int) -> np.ndarray:
+def _profiles(low: np.ndarray, high: np.ndarray, cells: int) -> np.ndarray:
     """(N, cells): along one axis from 0 to 1, the Gaussian that fits each interval. Each sums to 1."""
     centres = (np.arange(cells) + 0.5) / cells
     sigmas = np.maximum((high - low) / SIGMAS_PER_BOX, 0.25 / cells)[:, None]
@@ -24,10 +24,15 @@ def gaussian_profiles(low: np.ndarray, high: np.ndarray, cells: int) -> np.ndarr
     return profiles / profiles.sum(axis=1, keepdims=True)
 
 
+def box_gaussians(frame: PosedFrame, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Each box's Gaussian on a map of this shape: its profile down the rows, and across the columns."""
+    x1, y1, x2, y2 = normalised(frame.people.boxes_xyxy, frame.source_size).T
+    return _profiles(y1, y2, shape[0]), _profiles(x1, x2, shape[1])
+
+
 def player_scores(heat: np.ndarray, frame: PosedFrame) -> np.ndarray:
     """The map's mean under a Gaussian in each box, so that a big box gains little from a small one's peak."""
-    x1, y1, x2, y2 = normalised(frame.people.boxes_xyxy, frame.source_size).T
-    down, across = gaussian_profiles(y1, y2, heat.shape[0]), gaussian_profiles(x1, x2, heat.shape[1])
+    down, across = box_gaussians(frame, heat.shape)
     return ((down @ heat) * across).sum(axis=1)
 
 

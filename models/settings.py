@@ -58,6 +58,11 @@ class Settings:
     overlap: str = setting(
         "max", "Where boxes overlap, take the larger value or add.", choices=("max", "sum")
     )
+    teacher_map: str = setting(
+        "peaks",
+        "Gaussian `peaks` on players who compete within a frame, or the paper's flat `boxes`.",
+        choices=("peaks", "boxes"),
+    )
     train_frames: str = setting(
         "steady",
         "Train on the `steady` samples, or on the `labelled` times where the training videos have any.",
@@ -89,6 +94,7 @@ PAPER = {
     "pose_prior": True,
     "sigma_px": 10.0,
     "overlap": "sum",
+    "teacher_map": "boxes",
     "train_frames": "labelled",
 }
 PRESETS = {"default": {name: getattr(Settings, name) for name in PAPER}, "paper": PAPER}

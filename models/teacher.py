@@ -7,12 +7,15 @@ import numpy as np
 
 from models.boxes import normalised
 from models.records import PosedFrame, Size
+from models.scoring import box_gaussians, player_scores
 from models.settings import Settings
 
 MAP_SIZE = (160, 90)
 REFERENCE_ROWS = 368  # heights are measured as if the frame had this many, whatever its resolution
-TEACHER_SETTINGS = ("location_prior", "size_prior", "pose_prior", "sigma_px", "overlap")
+TEACHER_SETTINGS = ("location_prior", "size_prior", "pose_prior", "sigma_px", "overlap", "teacher_map")
 FRAMES_PER_SUM = 4096
+SHARPNESS = 4  # a player with 0.8 of the best score gets a peak of 0.4
+FAINT = 0.002  # less is stored as 0, which compresses
 
 
 def cells(unit_boxes: np.ndarray, size: Size) -> np.ndarray:
@@ -56,8 +59,21 @@ def pseudo_ground_truth(frame: PosedFrame, prior: np.ndarray, settings: Settings
     if settings.location_prior:
         result *= _paint(ranges, people.scores, prior.shape, settings.overlap)
         result *= prior
-    peak = result.max()
-    return result / peak if peak > 0 else result
+    if not result.any():
+        return result
+    if settings.teacher_map == "peaks":
+        result = _peaks(result, frame)
+    return result / result.max()
+
+
+def _peaks(formula: np.ndarray, frame: PosedFrame) -> np.ndarray:
+    """From flat boxes a student mostly learns where people are. These teach it who comes first."""
+    down, across = box_gaussians(frame, formula.shape)
+    scores = player_scores(formula, frame)
+    heights = (scores / scores.max()) ** SHARPNESS
+    down = (down * (heights / down.max(axis=1) / across.max(axis=1))[:, None]).astype(np.float32)
+    peaks = (down[:, :, None] * across.astype(np.float32)[:, None])[heights > FAINT].max(axis=0)
+    return peaks * (peaks > FAINT)
 
 
 def _paint(ranges: list[list[int]], values: np.ndarray, shape: tuple[int, ...], overlap: str) -> np.ndarray:

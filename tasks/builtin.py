@@ -17,14 +17,13 @@ from tasks.progress import progress
 
 FOLDER = "builtin"
 FPS = 5
-GAME_S = 80
-SPLITS = ("train",) * 6 + ("test",) * 6
+GAMES = [("train", 60)] * 6 + [("test", 80)] * 6  # each with its seconds
 
 
 def film_builtin(folder: Path) -> None:
     """labels.csv comes last, so the footage is whole once it is there."""
-    jobs = [(folder / f"game{seed:02}.mp4", seed, split) for seed, split in enumerate(SPLITS, 1)]
-    if (folder / "labels.csv").exists() and all(path.exists() for path, _, _ in jobs):
+    jobs = [(folder / f"game{seed:02}.mp4", seed, *game) for seed, game in enumerate(GAMES, 1)]
+    if (folder / "labels.csv").exists() and all(path.exists() for path, *_ in jobs):
         return
     labels = []
     # Spawned, so that the workers inherit none of this process's threads.
@@ -36,7 +35,7 @@ def film_builtin(folder: Path) -> None:
     write_if_changed(folder / "labels.csv", labels_csv(labels).encode())
 
 
-def film_game(path: Path, seed: int, split: str, duration_s: float = GAME_S) -> list[Label]:
+def film_game(path: Path, seed: int, split: str, duration_s: float) -> list[Label]:
     import cv2
 
     from models.game import film

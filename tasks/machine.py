@@ -1,6 +1,8 @@
 """The cores and GPUs that a task may use. Nothing here starts CUDA, so a fork after it is safe."""
 
+import ctypes
 import os
+import platform
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 from models.errors import UserError
 
 GPU_DRIVER_FILES = ("/dev/nvidiactl", "/dev/dxg")
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,11 @@ def use_torch_threads(threads: int) -> None:
     import torch
 
     torch.set_num_threads(threads)
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting them in again slows training by a tenth."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)

@@ -24,7 +24,7 @@ from storage.h5 import read_arrays
 from storage.identity import model_id
 from storage.table import csv_text
 from storage.tensors import read_about, read_pretrained, read_tensors, write_tensors
-from tasks.machine import Machine, use_torch_threads
+from tasks.machine import Machine, keep_freed_memory, use_torch_threads
 from tasks.poses import portable_people_settings
 from tasks.progress import progress
 from tasks.stage import Output, Stage, chosen
@@ -86,6 +86,7 @@ class TrainStudent(Stage):
         from models.student.training import Trainer
 
         use_torch_threads(self.machine.threads)
+        keep_freed_memory()
         about, weights_path = read_backbone(self.settings.backbone, self.settings.models)
         student = new_student(Blueprint(**about), read_pretrained(weights_path), schedule.seed)
         state = "fine-tuned" if schedule.finetune else "frozen"
@@ -97,7 +98,7 @@ class TrainStudent(Stage):
     def _train(self, trainer: "Trainer", examples: Examples, output: Output, checkpoint: Path) -> None:
         schedule, first = trainer.schedule, len(trainer.losses)
         start_s = saved_s = time.monotonic()
-        batches = _batches(
+        batches = read_ahead(
             examples, schedule, first, trainer.student.blueprint.input_size, self.machine.threads
         )
         with _catching_stops() as stop, progress(self.title, schedule.steps, "steps", first) as tracker:
@@ -130,7 +131,7 @@ def _examples(all_maps: Sequence[Output], train: Part) -> Examples:
     return Examples(files, np.concatenate(places))
 
 
-def _batches(
+def read_ahead(
     examples: Examples, schedule: Schedule, first: int, size: Size, threads: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Reads a few steps ahead, so that a GPU does not wait for JPEG decoding."""

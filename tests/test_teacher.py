@@ -70,6 +70,13 @@ def test_a_case_worked_by_hand():
     np.testing.assert_allclose(found, [[0.17913, 1, 0.02189, 0]], atol=1e-5)
 
 
+def test_the_default_map_has_a_peak_on_each_player_by_their_share_of_the_best():
+    # Cells are 4 px, so each box's centre is a cell's centre, and its edge is two sigmas from it.
+    frame = posed_frame([[62, 102, 142, 262], [402, 102, 482, 262]], facing=[1, 0.8])
+    found = pseudo_ground_truth(frame, np.ones((90, 160)), Settings())
+    np.testing.assert_allclose(found[45, [25, 35, 110, 70]], [1, math.exp(-2), 0.8**4, 0], atol=1e-3)
+
+
 @pytest.mark.parametrize("settings", [Settings(), Settings(**PAPER)])
 def test_nobody_or_only_backs_gives_zeros(settings):
     for frame in (posed_frame([]), posed_frame([[10, 10, 200, 300]], facing=[0])):

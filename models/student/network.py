@@ -17,7 +17,7 @@ from models.teacher import MAP_SIZE
 INPUT_SIZE = (384, 216)
 STRIDES = (8, 16)
 CHANNELS = 64
-START_LOGIT = -3.5  # about the share of a map that is lit, so that training does not begin by unlearning
+START_LOGIT = -4.0  # about the share of a map that is lit, so that training does not begin by unlearning
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,21 @@ class Student(nn.Module):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
-        self.backbone, widths = _backbone(blueprint.architecture)
+        self.backbone, widths, self._last_early = _backbone(blueprint.architecture)
         self.decoder = Decoder(*widths)
         for name, values in (("mean", blueprint.mean), ("std", blueprint.std)):
             self.register_buffer(name, torch.tensor(values).reshape(1, 3, 1, 1) * 255, persistent=False)
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         return self.decoder.logits(self.activations(pictures))
+
+    def freeze(self, finetune: bool) -> None:
+        """The layers before stride 8 never train: they hold few weights, and take a third of the time."""
+        self.backbone.requires_grad_(finetune)
+        for name, layer in self.backbone.named_children():
+            layer.requires_grad_(False)
+            if name == self._last_early:
+                break
 
     def activations(self, pictures: torch.Tensor) -> torch.Tensor:
         """Of the second-to-last layer."""
@@ -94,8 +102,8 @@ def _with_places(features: torch.Tensor) -> torch.Tensor:
     )
 
 
-def _backbone(architecture: str) -> tuple[nn.Module, list[int]]:
-    """Its layers up to stride 16, with random weights, and its channels at STRIDES."""
+def _backbone(architecture: str) -> tuple[nn.Module, list[int], str]:
+    """Its layers up to stride 16, with random weights; its channels at STRIDES; its last early layer."""
     try:
         if architecture not in timm.list_models():  # timm would take some other names for addresses
             raise ValueError("timm does not know it")
@@ -108,7 +116,10 @@ def _backbone(architecture: str) -> tuple[nn.Module, list[int]]:
             f"{architecture} gives no features at strides 8 and 16 ({error}); "
             "choose a convolutional --backbone, such as resnet50.a1_in1k."
         ) from error
-    return backbone, [info.channels()[level] for level in levels]
+    names = [name for name, _ in backbone.named_children()]
+    last_early = info.module_name(levels[0] - 1).replace(".", "_") if levels[0] else ""
+    last_early = last_early if last_early in names else names[0]
+    return backbone, [info.channels()[level] for level in levels], last_early
 
 
 def new_student(blueprint: Blueprint, pretrained: dict[str, np.ndarray], seed: int) -> Student:

@@ -25,7 +25,7 @@ class Trainer:
         self.student = student.eval().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.schedule = schedule
         self.losses: list[float] = []
-        student.backbone.requires_grad_(schedule.finetune)
+        student.freeze(schedule.finetune)
         groups = [
             {"params": list(part.parameters()), "peak_rate": rate}
             for part, rate in ((student.decoder, DECODER_RATE), (student.backbone, BACKBONE_RATE))
