@@ -54,14 +54,18 @@ def _show(args: argparse.Namespace) -> None:
 
 def _predict(args: argparse.Namespace) -> None:
     """Whom the wearer will pass to, in videos or pictures: a table, maps and an overlay."""
-    from pipeline.predict import gather, predict
+    from pipeline.predict import gather, predict, reader
     from pipeline.predictor import Predictor
 
     if not 1 <= args.fps <= 240:
         raise UserError(f"--fps cannot be {args.fps:g}; write a number from 1 to 240.")
     sources = gather(args.inputs)
     flags = {name: value for name in PEOPLE_FLAGS if (value := getattr(args, name)) is not None}
-    predict(Predictor(args.model, args.device, **flags), sources, args.out, args.fps, None)
+    predictor = Predictor(args.model, args.device, **flags)
+    why = (
+        None if args.why is None else reader(Path(args.why) if args.why else None, predictor.settings.models)
+    )
+    predict(predictor, sources, args.out, args.fps, why)
 
 
 def _label(args: argparse.Namespace) -> None:
@@ -117,6 +121,13 @@ def parser() -> Parser:
         "--fps", type=float, default=2.0, help="Frames a second that the networks see. Default: 2."
     )
     predict.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+    predict.add_argument(
+        "--why",
+        nargs="?",
+        const="",
+        metavar="WORKDIR",
+        help="Adds what the chosen player is doing and why, by RunWhy's model or the built-in vocabulary.",
+    )
     for name in PEOPLE_FLAGS:
         predict.add_argument(flag(name), help=FIELDS[name].metadata["help"])
 
@@ -147,5 +158,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             args.run(args)
     except UserError as error:
         sys.exit(str(error))
+    except BrokenPipeError:  # as after `| head`
+        sys.exit(141)
     except KeyboardInterrupt:
         sys.exit(130)

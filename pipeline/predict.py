@@ -33,6 +33,12 @@ OVERLAY_SIDE_PX = 720
 Reading = Callable[[np.ndarray, np.ndarray], str]  # from a picture and a box in it to a sentence
 
 
+def reader(workdir: Path | None, models: str) -> Reading:
+    from tasks.why_reading import explain
+
+    return lambda pixels, box_xyxy: explain(pixels, box_xyxy, workdir=workdir, models=models)[0].sentence
+
+
 def gather(paths: Sequence[Path]) -> list[Source]:
     """Each is named by its path under the folder that was given, or by more where that is not enough."""
     found = [(path, source) for path in dict.fromkeys(paths) for source in find_sources(path)]

@@ -3,10 +3,12 @@
 import re
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS
+from models.people.openmmlab.checkpoints import read_checkpoint
 from models.people.openmmlab.compat import import_library, quiet
 
 
@@ -39,6 +41,13 @@ def random_keypoint_model(folder, name="rtmpose-t", seed=0):
     with quiet():
         skeleton = parse_pose_metainfo({"from_file": "configs/_base_/datasets/coco.py"})
     return config, _save(model, Path(folder) / f"{name}.pth", skeleton)
+
+
+def stock_model(init, files, device):
+    """The stock loaders leave weights_only at its default, so hand them what we read."""
+    weights, meta = read_checkpoint(files[1])
+    with patch("torch.load", lambda *args, **kwargs: {"state_dict": weights, "meta": meta}):
+        return init(str(files[0]), str(files[1]), device=device)
 
 
 def _random_model(library, config, seed, input_shape):

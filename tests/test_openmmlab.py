@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from mm_checkpoints import random_detector, random_keypoint_model, real_detr
+from mm_checkpoints import random_detector, random_keypoint_model, real_detr, stock_model
 from PIL import Image
 
 from models.errors import UserError
@@ -60,14 +60,6 @@ def float32_convolutions():
         yield
 
 
-def stock(init, files, device, monkeypatch):
-    """The stock loaders leave weights_only at its default, so hand them what we read."""
-    weights, meta = read_checkpoint(files[1])
-    with monkeypatch.context() as patch:
-        patch.setattr(torch, "load", lambda *args, **kwargs: {"state_dict": weights, "meta": meta})
-        return init(str(files[0]), str(files[1]), device=device)
-
-
 def edited(files, folder, config_text="", **meta):
     """A config that extends this one, and the same weights with other metadata."""
     config, checkpoint = folder / "edited.py", folder / "edited.pth"
@@ -81,7 +73,7 @@ def test_detector_equals_inference_detector(rtmdet, pictures, device, monkeypatc
     from mmdet.apis import inference_detector, init_detector
 
     monkeypatch.setattr(detector, "PICTURES_PER_PASS", 2)
-    model = stock(init_detector, rtmdet, device, monkeypatch)
+    model = stock_model(init_detector, rtmdet, device)
     for picture, found in zip(pictures, MMDetector(*rtmdet, device)(pictures), strict=True):
         expected = inference_detector(model, picture[..., ::-1].copy()).pred_instances.numpy()
         boxes = expected.bboxes.clip(0, picture.shape[1::-1] * 2)
@@ -97,7 +89,7 @@ def test_keypoints_equal_inference_topdown(rtmpose, pictures, device, monkeypatc
     from mmpose.apis import inference_topdown, init_model
 
     monkeypatch.setattr(keypoints, "CROPS_PER_PASS", 4)
-    model = stock(init_model, rtmpose, device, monkeypatch)
+    model = stock_model(init_model, rtmpose, device)
     ours = MMKeypoints(*rtmpose, device)
     found = ours(pictures, [BOXES, BOXES[:0], BOXES])
     assert [points.shape for points in found] == [(3, 17, 3), (0, 17, 3), (3, 17, 3)]

@@ -28,7 +28,7 @@ class Network:
         with self.building(config):
             self.config, self.model, self.prepare = _build(library, config)
             _load_weights(self.model, weights, config, checkpoint)
-        self.model.to(device).eval()
+        self.model.to(device, memory_format=torch.channels_last).eval()
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
