@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Their own requirements would bring a second OpenCV, and a package that no longer builds.
 OPENMMLAB := mmengine==0.10.7 mmcv-lite==2.1.0 mmdet==3.3.0 mmpose==1.3.2
 
-.PHONY: install run test test-slurm lint
+.PHONY: bench install run test test-slurm lint
 
 install: .venv/installed
 
@@ -21,6 +21,9 @@ test: install
 
 test-slurm: install
 	$(BIN)/pytest -m slurm tests/test_slurm.py
+
+bench: install
+	$(BIN)/python -m benchmarks.speed
 
 lint: install
 	$(BIN)/ruff check .

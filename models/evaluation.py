@@ -69,8 +69,9 @@ def summarise(verdicts: Sequence[Verdict], videos: Sequence[str], labelled: bool
     if not labelled:
         del right["pseudo_gt"]
     summary["methods"] = {name: scoring.share(hits, measure) for name, hits in right.items()}
+    video_of_row = np.array(videos)
     for video in dict.fromkeys(videos):
-        rows = np.array(videos) == video
+        rows = video_of_row == video
         shares = {name: float(hits[rows].mean()) for name, hits in right.items()}
         summary["by_video"][video] = {"n": int(rows.sum()), **shares}
     if labelled:

@@ -1,6 +1,7 @@
 """Files of kind `frames`: JPEG bytes end to end, with offsets."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -36,17 +37,27 @@ def read_jpegs(path: Path, rows: Iterable[int]) -> list[bytes]:
         return [jpegs[slice(*offsets[row : row + 2])].tobytes() for row in rows]
 
 
-def read_frames(path: Path, rows: Sequence[int] | None = None, size: Size | None = None) -> Iterator[Frame]:
-    """The frames in these rows, or all, a few at a time."""
+def read_frames(
+    path: Path, rows: Sequence[int] | None = None, size: Size | None = None, threads: int = 1
+) -> Iterator[Frame]:
+    """The frames in these rows, or all. The next few are decoded while the caller works on the last."""
     table = read_arrays(path, "frames", "time_s", "source_size", "names", "frame_numbers")
     rows = range(len(table["time_s"])) if rows is None else rows
-    for start in range(0, len(rows), FRAMES_PER_READ):
-        some = rows[start : start + FRAMES_PER_READ]
-        for row, jpeg in zip(some, read_jpegs(path, some), strict=True):
-            yield Frame(
-                time_s=float(table["time_s"][row]),
-                pixels=decode_jpeg(jpeg, size),
-                source_size=tuple(table["source_size"][row].tolist()),
-                name=table["names"][row] if "names" in table else "",
-                number=int(table["frame_numbers"][row]) if "frame_numbers" in table else 0,
-            )
+
+    def decode(row: int, jpeg: bytes) -> Frame:
+        return Frame(
+            time_s=float(table["time_s"][row]),
+            pixels=decode_jpeg(jpeg, size),
+            source_size=tuple(table["source_size"][row].tolist()),
+            name=table["names"][row] if "names" in table else "",
+            number=int(table["frame_numbers"][row]) if "frame_numbers" in table else 0,
+        )
+
+    with ThreadPoolExecutor(threads) as pool:
+        ready: Iterable[Frame] = ()
+        for start in range(0, len(rows), FRAMES_PER_READ):
+            some = rows[start : start + FRAMES_PER_READ]
+            coming = pool.map(decode, some, read_jpegs(path, some))
+            yield from ready
+            ready = coming
+        yield from ready

@@ -29,6 +29,7 @@ MMPOSE_COCO_FIRST_COUNTS = (17, 26, 133, 136)
 
 # Keypoints stop at the eyes and ankles. Shares of the extent's longer side, for x1, y1, x2, y2.
 BOX_PADDING = np.array([-0.08, -0.10, 0.08, 0.08], np.float32)
+MAX_PEOPLE = 1000  # in a frame
 MAX_NORMALISED = 1.5  # a point may lie a little outside the frame
 
 
@@ -36,8 +37,16 @@ class UnusablePoses(Exception):
     """Well-formed poses that we cannot use. The message continues a sentence that begins with the file."""
 
 
+def _check_count(people: int) -> None:
+    if people > MAX_PEOPLE:
+        raise UnusablePoses(
+            f"has {people} people in a frame, over the limit of {MAX_PEOPLE}. Raise the tool's score threshold."
+        )
+
+
 def openpose_keypoints(people: Sequence[Mapping[str, Any]]) -> np.ndarray:
     """(N, 17, 3) in the file's own coordinates."""
+    _check_count(len(people))
     keypoints = np.zeros((len(people), 17, 3), np.float32)
     for row, person in enumerate(people):
         flat = person["pose_keypoints"] if "pose_keypoints" in person else person.get("pose_keypoints_2d")
@@ -75,6 +84,7 @@ def mmpose_people(
     instances: Sequence[Mapping[str, Any]], rows: Mapping[str, int] | None, size: Size
 ) -> People:
     """`rows` gives each keypoint's place by name, where the file states it."""
+    _check_count(len(instances))
     found = []
     for instance in instances:
         points = _mmpose_keypoints(instance, rows)

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from models.errors import UserError
@@ -36,6 +37,7 @@ def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder
 
 
 def candidates(settings: Settings, device: str, threads: int) -> Candidates:
+    cv2.setNumThreads(threads)  # or each worker would crop and resize on every core
     return Candidates(looks(settings, device, threads), settings.facing_by_looks)
 
 

@@ -95,8 +95,7 @@ class InferVideoPoses(Stage):
         """Each output's frames in turn."""
         from tasks.networks import people_finder
 
-        finder = people_finder(self.settings, self.machine.device, self.machine.threads)
-        return (
-            (posed for _, posed in with_people(read_frames(output.input("frames").path), finder))
-            for output in outputs
-        )
+        threads = self.machine.threads
+        finder = people_finder(self.settings, self.machine.device, threads)
+        videos = (read_frames(output.input("frames").path, threads=threads) for output in outputs)
+        return ((posed for _, posed in with_people(frames, finder)) for frames in videos)

@@ -158,3 +158,10 @@ def test_real_exports(shared_data, name, count, left_shoulder, toward_camera):
 def test_a_real_3d_export_is_refused(shared_data):
     with pytest.raises(UserError, match=r"demo_video_results\.json holds 3D poses"):
         read_pose_json([shared_data / "tool_exports/mmpose/demo_video_results.json"], [0], SIZE)
+
+
+@pytest.mark.parametrize("write", WRITERS[1:3])
+def test_a_frame_with_too_many_people_is_refused(tmp_path, write):
+    files = write(tmp_path, "clip", {0: some_people(count=1001)})
+    with pytest.raises(UserError, match="over the limit of 1000"):
+        read_pose_json(files, [0], SIZE)

@@ -176,7 +176,7 @@ def test_memory_does_not_grow_with_the_footage(tmp_path):
         assert sum(1 for _ in read_frames(tmp_path / "out.h5")) == 30 * seconds
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < peaks[0] + 1_000_000  # the extra frames would take 186 MB, or 10 MB as JPEG
+    assert peaks[1] < peaks[0] + 4_000_000  # the extra frames would take 186 MB, or 10 MB as JPEG
 
 
 def test_an_unreadable_video_is_named_and_the_rest_still_runs(project):

@@ -1,0 +1,1 @@
+"""egopass against what a user would otherwise run, side by side. See docs/performance.md."""

@@ -1,0 +1,26 @@
+"""python -m benchmarks.speed [PART ...] prints the table of docs/performance.md. It needs ffmpeg."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed import commands, extraction, networks
+
+PARTS = {
+    "main_job": commands.main_job,
+    "extraction": extraction.main,
+    "detector": networks.detector,
+    "openmmlab": networks.openmmlab,
+    "teacher": networks.teacher,
+    "training": networks.training,
+    "people": networks.people,
+    "growth": commands.growth,
+    "many_videos": commands.many_videos,
+}
+
+if unknown := set(sys.argv[1:]) - PARTS.keys():
+    sys.exit(f"There is no part called {unknown.pop()}; choose from {', '.join(PARTS)}.")
+print("| work | egopass | against | its time | ratio | target |\n|" + " --- |" * 6)
+for name in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory() as scratch:
+        PARTS[name](Path(scratch))

@@ -1,0 +1,154 @@
+"""The frozen networks, the teacher and training, each against its peers on the same weights and sizes."""
+
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import onnxruntime
+import torch
+
+from benchmarks.speed import plain
+from benchmarks.speed.clips import clip, pictures
+from benchmarks.speed.timing import compare, luigi, seconds
+from models.people.hf_network import PersonNetwork
+from models.people.runtime import ov
+from models.people.torch_runtime import save_for_openvino
+from models.records import PosedFrame
+from models.settings import Settings
+from models.student.network import INPUT_SIZE, Blueprint, Student, new_student
+from models.student.schedule import Schedule
+from models.student.training import Trainer
+from models.teacher import MAP_SIZE, location_prior, pseudo_ground_truth
+from storage.downloads import hub_folder, read_backbone
+from storage.examples import Examples
+from storage.pictures import decode_jpeg
+from storage.tensors import read_pretrained
+from tasks import networks
+from tasks.machine import cores, devices
+from tasks.train import read_ahead
+
+FRAMES = 8
+
+
+def detector(scratch: Path) -> None:
+    frames = pictures(FRAMES)
+    ours, stock = networks.detector(Settings(), "cpu", cores()), plain.stock_detector()
+    ours_s, work = seconds(lambda: ours(frames * 4), warm=True) / 4 / FRAMES, "detector, a frame"
+
+    def each_s(detect: object) -> float:
+        return seconds(lambda: list(map(detect, frames)), warm=True) / FRAMES  # type: ignore[call-overload]
+
+    compare(work, ours_s, "stock transformers", each_s(stock), 8)
+    module = PersonNetwork(hub_folder(Settings.detector)).eval()
+    torch.onnx.export(module, (torch.tensor(frames[0][None]),), scratch / "detr.onnx", verbose=False)
+    session = onnxruntime.InferenceSession(scratch / "detr.onnx")
+    peers = {"ONNX Runtime": each_s(lambda frame: session.run(None, {"pictures": frame[None]}))}
+    with torch.autocast("cpu", torch.bfloat16):
+        peers["torch bfloat16"] = each_s(stock)
+    best = min(peers, key=peers.__getitem__)
+    compare(work, ours_s, f"{best}, the faster", peers[best], 4)
+    save_for_openvino(module, (768, 432), scratch / "detr.xml", {})
+    compiled = ov.compile_model(scratch / "detr.xml", "CPU")
+    compare(work, ours_s, "OpenVINO as it comes", each_s(lambda frame: compiled(frame[None])), 1.7)
+
+
+def people(scratch: Path) -> None:
+    """Only where there is a GPU."""
+    if (device := devices("auto")[0]) != "cpu":
+        from storage.frames import read_frames
+        from tasks.poses import with_people
+
+        luigi("ExtractFrames", "--videos", clip(600), "--workdir", scratch)
+        (path,) = scratch.glob("frames/*.h5")
+        finder, stock = networks.people_finder(Settings(), device, cores()), plain.stock_people(device)
+        ours_s = seconds(lambda: list(with_people(read_frames(path, threads=cores()), finder)), warm=True)
+        peer_s = seconds(lambda: [stock(frame.pixels) for frame in read_frames(path)])
+        compare("boxes, keypoints and facing on a GPU, 600 frames", ours_s, "frame by frame", peer_s, 25)
+
+
+def openmmlab(scratch: Path) -> None:
+    sys.path.append("tests")
+    from mm_checkpoints import random_detector, random_keypoint_model, stock_model
+
+    from models.people.openmmlab.detector import MMDetector
+    from models.people.openmmlab.keypoints import MMKeypoints
+
+    device, frames = devices("auto")[0], pictures(2 * FRAMES)
+    boxes_files, points_files = random_detector(scratch), random_keypoint_model(scratch, "rtmpose-m")
+    find, pose = MMDetector(*boxes_files, device), MMKeypoints(*points_files, device)
+    boxes = [found.boxes_xyxy for found in find(frames)]
+    from mmdet.apis import inference_detector, init_detector
+    from mmpose.apis import inference_topdown, init_model
+    from mmpose.utils import adapt_mmdet_pipeline
+
+    stock_find, stock_pose = stock_model(init_detector, boxes_files, device), stock_model(init_model, points_files, device)
+    stock_find.cfg = adapt_mmdet_pipeline(stock_find.cfg)
+
+    def stock() -> None:
+        for frame, some in zip(frames, boxes, strict=True):
+            inference_detector(stock_find, frame)
+            inference_topdown(stock_pose, frame, some)
+
+    ours_s = seconds(lambda: (find(frames), pose(frames, boxes)), warm=True) / len(frames)
+    peer_s = seconds(stock, warm=True) / len(frames)
+    compare(f"RTMDet-nano and RTMPose-m on {device}, a frame", ours_s, "their helpers", peer_s, 2 if device == "cpu" else 10)
+
+
+def teacher(scratch: Path) -> None:
+    found = networks.people_finder(Settings(), "cpu", cores())(pictures(2 * FRAMES))
+    frames = [PosedFrame(0.0, some, (768, 432)) for some in found] * 50
+
+    def ours() -> None:
+        prior, _ = location_prior(frames)
+        for frame in frames:
+            pseudo_ground_truth(frame, prior, Settings())
+
+    ours_s, work = seconds(ours, warm=True), "prior and pseudo ground truth, 800 frames"
+    compare(work, ours_s, "NumPy masks of the stored frame's size", seconds(lambda: plain.teach(frames, (960, 540))), 20)
+    compare(work, ours_s, "NumPy masks of our maps' size", seconds(lambda: plain.teach(frames, MAP_SIZE), True), 20)
+
+
+class PlainExamples(torch.utils.data.Dataset):
+    def __init__(self, frames: Path, maps: Path) -> None:
+        self.frames, self.maps = h5py.File(frames), h5py.File(maps)["maps"]
+
+    def __len__(self) -> int:
+        return len(self.maps)
+
+    def __getitem__(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        jpeg = self.frames["jpeg"][slice(*self.frames["offsets"][row : row + 2])].tobytes()
+        return decode_jpeg(jpeg, INPUT_SIZE), self.maps[row].astype(np.float32)
+
+
+def training(scratch: Path) -> None:
+    luigi("RenderPseudoGT", "--videos", clip(60), "--workdir", scratch)
+    (frames,), (maps,) = scratch.glob("frames/*.h5"), scratch.glob("pseudo_gt/*.h5")
+    device, (about, weights) = devices("auto")[0], read_backbone(Settings.backbone)
+    steps = 6 if device == "cpu" else 150
+
+    def student() -> Student:
+        return new_student(Blueprint(**about), read_pretrained(weights), 0)
+
+    examples = Examples([(frames, maps)], np.column_stack([np.zeros(60, int), np.arange(60)]))
+    schedule = Schedule(60, steps, 16, True, 0)
+    trainer = Trainer(student(), schedule, device)
+
+    def ours() -> None:
+        for batch in read_ahead(examples, schedule, 0, INPUT_SIZE, cores()):
+            trainer.step(*batch)
+
+    network, dataset = student().eval().to(device), PlainExamples(frames, maps)
+    optimiser = torch.optim.AdamW(network.parameters(), 1e-4)
+    sampler = torch.utils.data.RandomSampler(dataset, num_samples=16 * steps)
+
+    def eager() -> None:
+        for batch, heat in torch.utils.data.DataLoader(dataset, 16, sampler=sampler):
+            loss = torch.nn.functional.binary_cross_entropy_with_logits(network(batch.to(device)), heat.to(device))
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            loss.item()
+
+    ours_s, peer_s = (seconds(work, warm=True) / 16 / steps for work in (ours, eager))
+    compare(f"fine-tuning on {device}, a frame", ours_s, "an eager float32 loop", peer_s, 2 if device == "cpu" else 3)

@@ -1,0 +1,50 @@
+"""Clocks and the table's rows."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+
+
+def seconds(work: Callable[[], object], warm: bool = False) -> float:
+    """With `warm`, the better of two runs after one that is not counted."""
+    times_s = []
+    for _ in range(3 if warm else 1):
+        start_s = time.perf_counter()
+        work()
+        times_s.append(time.perf_counter() - start_s)
+    return min(times_s[-2:])
+
+
+def run(*command: object) -> tuple[float, float]:
+    """A whole command's seconds, and its peak memory in MB."""
+    start_s = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    assert process.stderr
+    messages = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(messages)
+    return time.perf_counter() - start_s, usage.ru_maxrss / 1024
+
+
+def luigi(goal: str, *flags: object) -> tuple[float, float]:
+    return run(BIN / "luigi", "--module", "pipeline", goal, *flags)
+
+
+def compare(work: str, ours_s: float, peer: str, peer_s: float, target: float | None) -> None:
+    ratio = peer_s / ours_s
+    verdict = "" if target is None else f"{target:g}x" + ("" if ratio >= target else ", **missed**")
+    print(f"| {work} | {_time(ours_s)} | {peer} | {_time(peer_s)} | {ratio:.1f}x | {verdict} |", flush=True)
+
+
+def alone(work: str, result: tuple[float, float]) -> None:
+    print(f"| {work} | {_time(result[0])}, {result[1]:.0f} MB | | | | |", flush=True)
+
+
+def _time(time_s: float) -> str:
+    return f"{time_s:.3g} s" if time_s >= 1 else f"{1000 * time_s:.3g} ms"
