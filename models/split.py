@@ -20,6 +20,8 @@ END_S = 1e9
 WHOLE: Spans = ((0.0, END_S),)
 HELD_OUT_SHARE = 0.2  # without labels
 GAP_S, MAX_GAP_SHARE = 10.0, 0.1  # between the parts of a lone video
+LONE_SHARE = 0.9
+GOPRO_FOLDER = re.compile(r"[0-9]{3}GOPRO", re.IGNORECASE)
 GOPRO_NAME = re.compile(r"(?:G[HXP]([0-9]{2})|GOPR)([0-9]{4})", re.IGNORECASE)
 
 
@@ -79,7 +81,17 @@ def _described(name: str, spans: Spans) -> str:
 
 
 def choose_split(sources: Sequence[Source], labels: Sequence[Label]) -> Split:
-    """`sources` are the readable ones."""
+    """An unreadable video is in neither part, but its labels count, so that no other takes its place."""
+    labelled = by_source(labels)
+    split = _choose([each for each in sources if not each.failure or each.name in labelled], labels)
+    unreadable = {source.name for source in sources if source.failure}
+    train, test = (
+        {name: part[name] for name in part if name not in unreadable} for part in (split.train, split.test)
+    )
+    return Split(train, test, split.rule)
+
+
+def _choose(sources: Sequence[Source], labels: Sequence[Label]) -> Split:
     recordings = _recordings(sources)
     labelled = by_source(labels)
     labels_of = [[label for source in each for label in labelled.get(source.name, [])] for each in recordings]
@@ -91,8 +103,9 @@ def choose_split(sources: Sequence[Source], labels: Sequence[Label]) -> Split:
     candidates = [each for each, some in zip(recordings, labels_of, strict=True) if some]
     if not candidates:
         return _without_labels(recordings, recordings)
-    if len(recordings) == 1:
-        return _half_with_more_labels(recordings[0], labels_of[0])
+    if lone := _lone(recordings, candidates):
+        halves = _half_with_more_labels(lone, labels_of[recordings.index(lone)])
+        return _with_rest_training(halves, lone, recordings)
     half_s = _duration_s(*recordings) / 2 + 1e-6
     if len(candidates) == 1 or _duration_s(*candidates) <= half_s:
         return _by_recording(recordings, candidates, "The labelled videos are the test set")
@@ -103,14 +116,40 @@ def choose_split(sources: Sequence[Source], labels: Sequence[Label]) -> Split:
 
 
 def _recordings(sources: Sequence[Source]) -> list[Recording]:
-    groups: dict[object, list[tuple[str, Source]]] = defaultdict(list)
-    key_of_content: dict[str, object] = {}
+    """Sources belong together when they share their content or their GoPro number, or through others."""
+    leaders: dict[object, object] = {}
+
+    def leader(key: object) -> object:
+        while leaders.setdefault(key, key) != key:
+            key = leaders[key]
+        return key
+
     for source in sources:
-        path = PurePosixPath(source.name)
-        gopro = GOPRO_NAME.fullmatch(path.stem)
-        key = key_of_content.setdefault(source.content_id, (path.parent, gopro[2]) if gopro else source.name)
-        groups[key].append(((gopro and gopro[1]) or "00", source))
-    return [[source for _, source in sorted(group, key=lambda pair: pair[0])] for group in groups.values()]
+        leaders[leader(_chapter(source)[0])] = leader(source.content_id)
+    groups = defaultdict(list)
+    for source in sources:
+        groups[leader(source.content_id)].append(source)
+    return [sorted(group, key=lambda source: _chapter(source)[1]) for group in groups.values()]
+
+
+def _chapter(source: Source) -> tuple[tuple[object, ...], str]:
+    """Its recording, and its place in that. A long one can run on from 100GOPRO into 101GOPRO."""
+    path = PurePosixPath(source.name)
+    if not (gopro := GOPRO_NAME.fullmatch(path.stem)):
+        return (source.name,), "00"
+    card = path.parent.parent if GOPRO_FOLDER.fullmatch(path.parent.name) else path.parent
+    return (card, gopro[2]), gopro[1] or "00"
+
+
+def _lone(recordings: list[Recording], among: list[Recording]) -> Recording | None:
+    """One that is nearly all the footage, so that a stray photo or clip cannot stand for a whole part."""
+    longest = max(among, key=_duration_s)
+    return longest if _duration_s(longest) >= LONE_SHARE * _duration_s(*recordings) else None
+
+
+def _with_rest_training(split: Split, lone: Recording, recordings: list[Recording]) -> Split:
+    rest = {source.name: WHOLE for each in recordings if each is not lone for source in each}
+    return Split(split.train | rest, split.test, split.rule)
 
 
 def _duration_s(*recordings: Recording) -> float:
@@ -135,11 +174,12 @@ def _by_recording(recordings: list[Recording], held_out: list[Recording], rule: 
 
 def _without_labels(recordings: list[Recording], candidates: list[Recording]) -> Split:
     total_s = _duration_s(*recordings)
-    if len(recordings) == 1:
-        length_s = _starts_s(recordings[0])[1]
+    if lone := _lone(recordings, candidates):
+        length_s = _starts_s(lone)[1]
         start_s = (1 - HELD_OUT_SHARE) * length_s
         rule = "No test labels, so the end of the lone video is held out"
-        return _in_time(recordings[0], (0, start_s - _gap_s(length_s)), (start_s, END_S), rule)
+        parts = _in_time(lone, (0, start_s - _gap_s(length_s)), (start_s, END_S), rule)
+        return _with_rest_training(parts, lone, recordings)
     test = _stable_choice(candidates, HELD_OUT_SHARE * total_s, total_s / 2 + 1e-6)
     return _by_recording(recordings, test, "No test labels, so some videos are held out")
 
@@ -195,7 +235,7 @@ def _by_column(recordings: list[Recording], labels_of: list[list[Label]]) -> Spl
             is_test = bool(labels) and stated != {"train"}
             (test if is_test else train).update({source.name: WHOLE for source in recording})
             continue
-        mixed = _mixed(recording, labels, is_lone=len(recordings) == 1)
+        mixed = _mixed(recording, labels, is_lone=_lone(recordings, [recording]) is not None)
         train |= mixed.train
         test |= mixed.test
     if not train:

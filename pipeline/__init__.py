@@ -10,8 +10,9 @@ from pipeline.goals import (
     ScoreTest,
     TrainFCN,
 )
-from pipeline.luigi_setup import set_up_logging, set_up_luigi
+from pipeline.luigi_setup import set_up_luigi
 from pipeline.why import RunWhy
+from tasks.logs import set_up_logging
 
 __all__ = [
     "AggregatePrior",

@@ -80,7 +80,9 @@ class Goal(Task):
             if only in {source.name for source in sources}
             else Lookup(sources).find(only, "--only")[0].name
         )
-        return [output for output in outputs if output.provenance.source == name]
+        if named := [output for output in outputs if output.provenance.source == name]:
+            return named
+        raise UserError(f"{name} was left out: {plan.failures()[name]}.")
 
     def describe(self) -> str:
         """The result, for the terminal."""

@@ -1,7 +1,6 @@
 """Luigi's defaults suit a server. These suit a command, and yield to whatever the user has set."""
 
 import argparse
-import logging
 import sys
 from difflib import get_close_matches
 from typing import Any, NoReturn
@@ -9,8 +8,6 @@ from typing import Any, NoReturn
 import luigi
 from luigi.cmdline_parser import CmdlineParser
 from luigi.task_register import Register
-
-from models.errors import UserError
 
 FAILURES = ("already_running", "missing_data", "not_run", "task_failed", "scheduling_error")
 DEFAULTS = {
@@ -20,14 +17,6 @@ DEFAULTS = {
     "worker": {"check_complete_on_run": "true", "wait_interval": "0.05", "wait_jitter": "0"},
 }
 SCHEDULER_OPTIONS = ("host", "port", "url")
-
-
-def set_up_logging() -> None:
-    log = logging.getLogger("egopass")
-    if not log.handlers:
-        log.addHandler(logging.StreamHandler())
-        log.setLevel(logging.INFO)
-        log.propagate = False
 
 
 def set_up_luigi() -> None:
@@ -41,7 +30,6 @@ def set_up_luigi() -> None:
         for option, value in options.items():
             if not config.has_option(section, option):
                 config.set(section, option, value)
-    logging.getLogger("luigi-interface").addFilter(_is_no_user_error)
     _shorten_usage_errors()
 
 
@@ -53,11 +41,6 @@ def _names_a_scheduler(config: Any) -> bool:
     return in_file or any(
         word.startswith(f"--scheduler-{option}") for word in sys.argv for option in SCHEDULER_OPTIONS
     )
-
-
-def _is_no_user_error(record: logging.LogRecord) -> bool:
-    """The task has shown its sentence; Luigi would add a traceback."""
-    return not (record.exc_info and isinstance(record.exc_info[1], UserError))
 
 
 def _shorten_usage_errors() -> None:

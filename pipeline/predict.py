@@ -45,7 +45,7 @@ def gather(paths: Sequence[Path]) -> list[Source]:
     names = Counter(name for _, source in found for name in source.pictures or [source.name])
     if max(names.values()) == 1:
         return [source for _, source in found]
-    bases = [path.absolute() if path.is_dir() else path.absolute().parent for path, _ in found]
+    bases = [(path if path.is_dir() else path.parent).resolve() for path, _ in found]
     prefixes = [base.relative_to(os.path.commonpath(bases)) for base in bases]
     renamed = [
         replace(
@@ -55,7 +55,7 @@ def gather(paths: Sequence[Path]) -> list[Source]:
         )
         for prefix, (_, source) in zip(prefixes, found, strict=True)
     ]
-    return list(dict.fromkeys(renamed))
+    return list({(source.name, source.pictures): source for source in renamed}.values())
 
 
 def predict(
@@ -63,7 +63,6 @@ def predict(
 ) -> None:
     failures = {source.name: source.failure for source in sources if source.failure}
     readable = [source for source in sources if not source.failure]
-    stems = _stems(readable)
     if readable:
         with (
             atomic_path(out / "predictions.csv") as partial,
@@ -71,7 +70,7 @@ def predict(
             progress("Predicting", sum(source.duration_s for source in readable), "s") as tracker,
         ):
             table.write(csv_text([(*COLUMNS, "why") if why else COLUMNS]))
-            for source, stem in zip(readable, stems, strict=True):
+            for source, stem in zip(readable, stems(readable), strict=True):
                 start = table.tell()
                 try:
                     _predict_one(predictor, source, out, stem, fps, _row_writer(table, source, why), tracker)
@@ -83,12 +82,12 @@ def predict(
         raise UserError("\n".join(f"{name} was left out: {reason}." for name, reason in failures.items()))
 
 
-def _stems(sources: Sequence[Source]) -> list[str]:
-    """Each source's files are named after it, with its suffix only where two would collide."""
+def stems(sources: Sequence[Source]) -> list[str]:
+    """Each source's files are named after it, with their suffixes only where two would collide."""
     names = [source.pictures[0] if len(source.pictures) == 1 else source.name for source in sources]
-    short = ["pictures" if name == "." else str(PurePosixPath(name).with_suffix("")) for name in names]
-    counts = Counter(short)
-    return [stem if counts[stem] == 1 else f"{stem}-{index + 1}" for index, stem in enumerate(short)]
+    names = ["pictures" if name == "." else name for name in names]
+    short = [str(PurePosixPath(name).with_suffix("")) for name in names]
+    return short if len(set(short)) == len(short) else names
 
 
 def _row_writer(table: TextIO, source: Source, why: Reading | None) -> Callable[[Frame, Prediction], None]:

@@ -15,6 +15,7 @@ from models.settings import Settings
 from models.student.network import look
 from pipeline.settings import check_paths, flag, parse
 from storage.decoding import Video, fitted_size
+from storage.identity import model_id
 from storage.pictures import decode_jpeg, encode_jpeg
 from storage.sources import exact_frames, find_sources
 from storage.tensors import read_about
@@ -88,12 +89,15 @@ def _settings(model_path: Path, remembered: Mapping[str, object], flags: Mapping
         log.warning("The model learnt from imported poses; here --detector and --keypoints find the people.")
     values = {"models": remembered.get("models", "")}
     for name, stored in read_about(model_path)["settings"].items():
-        value = None if stored is None else parse(name, stored, f"{model_path}: ")
-        if value is None or Path(str(value)).is_absolute():
-            value = remembered.get(name)
+        if isinstance(stored, dict):
+            own = str(remembered.get(name, ""))
+            value = own if Path(own).exists() and model_id(own) == stored["id"] else None
+        else:
+            value = parse(name, stored, f"{model_path}: ")
+            value = None if Path(str(value)).is_absolute() else value
         if value is None and name not in flags:
             raise UserError(
-                f"{model_path} was trained with a {flag(name)} of its owner's; give that flag your copy."
+                f"{model_path} was trained with a {flag(name)} that is not at hand; give that flag a copy."
             )
         values[name] = value
     settings = Settings(**values | {name: parse(name, value) for name, value in flags.items()})  # type: ignore[arg-type]

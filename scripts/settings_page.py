@@ -1,4 +1,4 @@
-"""Prints docs/settings.md from the settings' declarations: python scripts/settings_page.py > docs/settings.md"""
+"""From the settings' declarations: python scripts/settings_page.py > docs/settings.md"""
 
 from models.settings import PAPER
 from pipeline.goal import Goal
@@ -7,9 +7,9 @@ from pipeline.settings import FIELDS, flag, shown
 INTRO = """\
 # Settings
 
-Every goal takes every flag. A flag beats what the work folder remembers, which beats the default. Settings are
-remembered in `settings.json` once they have passed validation. Switches take `true` or `false`, and `none`
-forgets a path. `--preset paper` sets the values in that column, and `--preset default` sets them back.
+Every goal takes every flag. A flag beats what the work folder remembers, which beats the default.
+Settings are remembered in `settings.json` once they have passed validation. Switches take `true` or `false`,
+and `none` forgets a path. `--preset paper` sets the values in that column; `--preset default` sets them back.
 
 | flag | default | paper | meaning |
 | --- | --- | --- | --- |"""

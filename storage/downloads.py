@@ -15,7 +15,7 @@ from typing import Any
 
 from models.errors import UserError
 from storage.atomic import atomic_path
-from storage.identity import sha256
+from storage.identity import model_id, sha256
 
 log = logging.getLogger("egopass")
 
@@ -50,6 +50,12 @@ def hub_folder(name: str, models: str = "") -> Path:
     if name in PINNED:
         _check(folder / "model.safetensors", PINNED[name][1])
     return folder
+
+
+def hub_id(name: str, models: str) -> str:
+    """What tells this model from others. In a user's folder, an unpinned name could hold anything."""
+    places = [] if name in PINNED or not models else [Path(models) / name, Path(models) / Path(name).name]
+    return model_id(next((str(place) for place in places if place.is_dir()), name))
 
 
 def _hub_snapshot(name: str) -> Path:

@@ -59,9 +59,10 @@ def create_h5(path: Path, provenance: Provenance) -> Iterator[h5py.File]:
         yield file
 
 
-def write_failure(path: Path, provenance: Provenance, failure: str) -> None:
-    with create_h5(path, replace(provenance, kind="failure", failure=failure)):
-        pass
+def write_failure(path: Path, provenance: Provenance, failure: str, whole_id: str = "") -> None:
+    """`whole_id` is a hash of all that was unreadable, by which a repair is noticed."""
+    with create_h5(path, replace(provenance, kind="failure", failure=failure)) as file:
+        write_arrays(file, {"whole_id": [whole_id]})
 
 
 @contextmanager
@@ -74,10 +75,19 @@ def noticing_damage(path: Path) -> Iterator[None]:
         raise damaged(path) from error
 
 
+def _unlocked(path: Path) -> h5py.File:
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        if "locking flag" not in str(error):
+            raise
+        return h5py.File(path, "r")  # this process, say a notebook, already has it open with a lock
+
+
 @contextmanager
 def open_h5(path: Path, kind: str = "") -> Iterator[h5py.File]:
     """Keep the block to reading: any failure within it is taken for damage to this file."""
-    with noticing_damage(path), h5py.File(path, "r", locking=False) as file:
+    with noticing_damage(path), _unlocked(path) as file:
         check_format_version(file.attrs["format_version"], path)
         if kind and file.attrs["kind"] != kind:
             raise UserError(f"{path} holds {file.attrs['kind']}, not {kind}; delete it and run again.")

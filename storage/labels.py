@@ -17,6 +17,7 @@ from storage.label_formats import RawLabel, read_raw_labels
 from storage.pictures import picture_size
 from storage.sources import picture_path
 from storage.table import csv_text
+from storage.timeline import Timeline
 from storage.video import stored_size
 
 MIN_SHARE_INSIDE = 0.5  # tools let a box hang over the edge; more than this is a mistake
@@ -46,16 +47,7 @@ class Lookup:
         if not name:
             raise UserError(f"{origin}: it names no video; put the video's name in <source> under <meta>.")
         wanted = _folded(name)
-        # A label may also give more of the path than lies under the videos folder.
-        tails = [wanted.split("/", cut)[-1] for cut in range(1, wanted.count("/") + 1)]
-        matches = self._loose.get(wanted) or next(
-            (
-                found
-                for tail in tails
-                if (found := [n for n in self._loose.get(tail, []) if _folded(n) == tail])
-            ),
-            [],
-        )
+        matches = self._loose.get(wanted) or self._by_longer_path(wanted)
         if len(matches) > 1:
             raise UserError(
                 f'{origin}: "{name}" fits both {matches[0]} and {matches[1]}; write the whole path.'
@@ -66,6 +58,21 @@ class Lookup:
             raise UserError(f'{origin}: there is no video or picture called "{name}" in the footage; {cure}')
         return self._exact[matches[0]]
 
+    def _by_longer_path(self, wanted: str) -> list[str]:
+        """A label may give more of the path than lies under the videos folder, if it names that folder."""
+        parts = wanted.split("/")
+        return [
+            name
+            for cut in range(1, len(parts))
+            for name in self._loose.get("/".join(parts[cut:]), [])
+            if f"/{_folded(self._whole_path(name))}".endswith("/" + "/".join(parts[cut - 1 :]))
+            and _folded(name).count("/") == len(parts) - cut - 1
+        ]
+
+    def _whole_path(self, name: str) -> str:
+        source, picture = self._exact[name]
+        return str(source.path if picture is None else picture_path(source, picture))
+
 
 def _folded(name: str) -> str:
     """Windows types backslashes, and macOS stores an accent apart from its letter."""
@@ -75,23 +82,42 @@ def _folded(name: str) -> str:
 def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
     """The labels, by source and time. Those of an unreadable source keep only its name and their split."""
     lookup = Lookup(sources)
-    labels: dict[tuple[str, float], Label] = {}
+    labels = []
+    unread: dict[str, Label] = {}
     for raw in read_raw_labels(path):
         source, picture = lookup.find(raw.name, raw.origin)
         if source.failure:
-            labels[source.name, 0.0] = Label(source.name, 0.0, (0, 0, 0, 0), raw.split, raw.origin)
+            unread.setdefault(source.name, Label(source.name, 0.0, (0, 0, 0, 0), raw.split, raw.origin))
             continue
         try:
             label = matched(raw, source, picture)
         except UnreadableSource as error:
             raise UserError(f"{raw.origin}: {source.name}: {error}.") from error
-        first = labels.setdefault((label.source, label.time_s), label)
-        if (first.box_xyxy, first.split) != (label.box_xyxy, label.split):
+        labels.append(label)
+    order = {source.name: (index, source) for index, source in enumerate(sources)}
+    kept: list[Label] = []
+    for label in sorted(
+        [*labels, *unread.values()], key=lambda label: (order[label.source][0], label.time_s)
+    ):
+        if not (kept and _same_frame(kept[-1], label, order[label.source][1])):
+            kept.append(label)
+        elif (kept[-1].box_xyxy, kept[-1].split) != (label.box_xyxy, label.split):
             raise UserError(
-                f"{raw.origin} labels the same frame as {first.origin}; keep one receiver a frame."
+                f"{label.origin} labels the same frame as {kept[-1].origin}; keep one receiver a frame."
             )
-    order = {source.name: index for index, source in enumerate(sources)}
-    return sorted(labels.values(), key=lambda label: (order[label.source], label.time_s))
+    return kept
+
+
+def _same_frame(earlier: Label, later: Label, source: Source) -> bool:
+    """Only labels under a second apart are worth reading the video for."""
+    if earlier.source != later.source or later.time_s - earlier.time_s >= 1:
+        return False
+    if earlier.time_s == later.time_s:
+        return True
+    try:
+        return len(set(_timeline(source).numbers_at(np.array([earlier.time_s, later.time_s])))) == 1
+    except UnreadableSource:
+        return False  # ExtractFrames will name it
 
 
 def matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
@@ -115,7 +141,7 @@ def matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
 
 def _time_in_video(raw: RawLabel, source: Source) -> float:
     if raw.frame_number is not None:
-        times_s = _frame_times(source)
+        times_s = _timeline(source).times_s
         if not 0 <= raw.frame_number < len(times_s):
             raise UserError(
                 f"{raw.origin}: {source.name} has only {len(times_s)} frames; is it the right video?"
@@ -140,12 +166,12 @@ def _time_in_video(raw: RawLabel, source: Source) -> float:
 def _is_past_the_end(time_s: float, source: Source) -> bool:
     """With a variable rate, the header's duration can end a few frames early. Only a near miss reads them."""
     over_s = time_s - source.duration_s
-    return over_s >= 1 or (over_s > 1e-3 and time_s > _frame_times(source)[-1] + 1e-3)
+    return over_s >= 1 or (over_s > 1e-3 and time_s > _timeline(source).times_s[-1] + 1e-3)
 
 
 @lru_cache(maxsize=16)
-def _frame_times(source: Source) -> np.ndarray:
-    return Video(source.path).timeline.times_s
+def _timeline(source: Source) -> Timeline:
+    return Video(source.path).timeline
 
 
 def _scale(raw: RawLabel, source: Source, size: Size) -> np.ndarray:

@@ -40,7 +40,7 @@ class UnusablePoses(Exception):
 def _check_count(people: int) -> None:
     if people > MAX_PEOPLE:
         raise UnusablePoses(
-            f"has {people} people in a frame, over the limit of {MAX_PEOPLE}. Raise the tool's score threshold."
+            f"has {people} people in a frame, over the limit of {MAX_PEOPLE}. Raise the tool's threshold."
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from models.errors import UnreadableSource, UserError
 from models.records import Frame, Source
 from storage.decoding import Video, fitted_size
-from storage.identity import digest, sampled_id
+from storage.identity import digest, sampled_id, sha256
 from storage.pictures import picture_size, read_picture
 from storage.video import check_size, read_header, read_timeline
 
@@ -114,6 +114,12 @@ def has_changed(source: Source) -> bool:
         ids = [(name, sampled_id(picture_path(source, n))) for n, name in enumerate(source.pictures)]
         return digest(ids) != source.content_id
     return sampled_id(source.path) != source.content_id
+
+
+def whole_id(source: Source) -> str:
+    """Of every byte, where content_id samples."""
+    files = [picture_path(source, index) for index in range(len(source.pictures))] or [source.path]
+    return digest([sha256(file) for file in files])
 
 
 def picture_path(source: Source, index: int) -> Path:

@@ -88,21 +88,25 @@ def read_timeline(path: Path, header: Header) -> Timeline:
     with open_video(path) as container:
         stream = container.streams.video[0]
         tick_s = float(stream.time_base or 0)
-        rows = [(p.pts, p.dts, p.is_keyframe, p.is_discard) for p in video_packets(container)]
         promised_s, has_stamps = _promised_end_s(stream), container.format.name != "avi"
         order_unknown = not has_stamps and stream.codec_context.has_b_frames
-    # A packet with no stamp is the second field of a frame.
-    stamps = [(pts if has_stamps else dts) for pts, dts, _, _ in rows]
-    known = np.array([stamp is not None for stamp in stamps], bool)
-    ticks = np.array([stamp or 0 for stamp in stamps], np.int64)
-    shown = known & ~np.array([row[3] for row in rows], bool)
+        stamped = ((each.pts if has_stamps else each.dts, each) for each in video_packets(container))
+        # A packet with no stamp is the second field of a frame.
+        rows = np.fromiter(
+            (
+                (stamp or 0, each.is_keyframe, stamp is not None and not each.is_discard)
+                for stamp, each in stamped
+            ),
+            [("stamp", np.int64), ("is_key", bool), ("shown", bool)],
+        )
+    ticks, shown = rows["stamp"], rows["shown"]
     if has_stamps and header.first_stamp is not None:
         shown &= ticks >= header.first_stamp
     if not shown.any():
         raise UnreadableSource("its frames have no time stamps; convert it to MP4")
     packets = np.flatnonzero(shown)[np.unique(ticks[shown], return_index=True)[1]]
     # Reordered frames without stamps can only be counted from the start.
-    is_key = np.array([row[2] and not order_unknown for row in rows], bool)
+    is_key = rows["is_key"] & (not order_unknown)
     timeline = Timeline(ticks, is_key, packets, tick_s, has_stamps)
     end_s = ticks[packets[-1]] * tick_s + timeline.step_s
     if promised_s - end_s > 1:

@@ -32,7 +32,7 @@ def read_remembered(workdir: Path) -> dict[str, Any] | None:
         saved = json.loads(read_text(path))
         check_format_version(saved["format_version"], path)
         paths = {
-            name: _found_again(place, workdir, Path(saved["workdir"]))
+            name: _found_again(place, saved["landmarks"].get(name, ""), workdir, Path(saved["workdir"]))
             for name, place in saved["paths"].items()
         }
         return {**saved["settings"], **paths}
@@ -43,13 +43,29 @@ def read_remembered(workdir: Path) -> dict[str, Any] | None:
         ) from error
 
 
-def _found_again(relative: str, workdir: Path, old_workdir: Path) -> str:
-    """The footage may have moved with the work folder, or stayed behind."""
+def _found_again(relative: str, landmark: str, workdir: Path, old_workdir: Path) -> str:
+    """The footage may have moved with the work folder, or stayed behind.
+
+    That a folder exists proves nothing, since `..` always does; it must also hold a file that it held before.
+    """
     moved, stayed = (os.path.normpath(base / relative) for base in (workdir, old_workdir))
-    return moved if Path(moved).exists() else stayed
+    return moved if (Path(moved) / landmark).exists() else stayed
+
+
+def _landmark(folder: Path) -> str:
+    """The first file under a user's folder."""
+    for top, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        shown = [name for name in files if not name.startswith(".")]
+        if shown and OUTPUT_MARKER not in files:
+            return os.path.relpath(Path(top) / min(shown), folder)
+        if OUTPUT_MARKER in files:
+            folders.clear()
+    return ""
 
 
 def remember(workdir: Path, settings: dict[str, Any]) -> None:
+    mark_as_output(workdir)
     paths = {
         name: value
         for name, value in settings.items()
@@ -59,10 +75,10 @@ def remember(workdir: Path, settings: dict[str, Any]) -> None:
         "format_version": FORMAT_VERSION,
         "workdir": str(workdir),
         "paths": {name: os.path.relpath(path, workdir) for name, path in paths.items()},
+        "landmarks": {name: _landmark(Path(path)) for name, path in paths.items()},
         "settings": {name: value for name, value in settings.items() if name not in paths},
     }
     write_if_changed(workdir / SETTINGS_FILE, (json.dumps(saved, indent=2) + "\n").encode())
-    mark_as_output(workdir)
 
 
 def read_claims(workdir: Path) -> dict[str, str]:

@@ -10,7 +10,7 @@ from models.settings import Settings
 from storage.frames import write_frames
 from storage.h5 import write_failure
 from storage.identity import digest
-from storage.sources import exact_frames, steady_frames
+from storage.sources import exact_frames, steady_frames, whole_id
 from tasks.progress import progress
 from tasks.stage import Output, Stage
 
@@ -38,7 +38,8 @@ class ExtractVideoFrames(Stage):
                     write_frames(output.path, output.provenance, tracker.counting(self._frames(output)))
                 except UnreadableSource as error:
                     log.warning("Skipping %s: %s.", output.provenance.source, error)
-                    write_failure(output.path, output.provenance, str(error))
+                    seen = whole_id(output.source) if output.source and not output.source.failure else ""
+                    write_failure(output.path, output.provenance, str(error), seen)
 
     def _frames(self, output: Output) -> Iterator[Frame]:
         source, side_px, threads = output.source, self.settings.frame_side_px, self.machine.threads

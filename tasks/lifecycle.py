@@ -7,8 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from storage.atomic import write_if_changed
+from storage.h5 import read_arrays
 from storage.identity import digest
 from storage.provenance import stored_files
+from storage.sources import whole_id
 from storage.workdir import read_claims, write_claims
 from tasks.plan import Plan
 from tasks.stage import Output
@@ -38,12 +40,12 @@ def invalidate(plan: Plan, outputs: Sequence[Output]) -> None:
 
 
 def mended(outputs: Sequence[Output]) -> list[Output]:
-    """Records of failure whose video has been written since. A repair can miss all of the sampled bytes."""
+    """Records of failure whose video is no longer the same. A repair can miss all of the sampled bytes."""
     return [
         output
         for output in outputs
-        if output.source and not output.source.failure and not output.inputs and output.path.exists()
-        if output.source.path.stat().st_ctime > output.path.stat().st_mtime and output.failure()
+        if output.source and not output.source.failure and not output.inputs and output.failure()
+        if read_arrays(output.path, "failure")["whole_id"][0] != whole_id(output.source)
     ]
 
 

@@ -18,8 +18,8 @@ from models.people.interfaces import Detector, KeypointModel
 from models.people.looks import LOOKS_MODEL, Looks
 from models.people.runtime import Network, OpenVinoNetwork, has_fast_int8, ranges_file
 from models.settings import Settings
-from storage.downloads import blazepose_file, converted_folder, hub_folder
-from storage.identity import digest, model_id
+from storage.downloads import blazepose_file, converted_folder, hub_folder, hub_id
+from storage.identity import digest
 from tasks.machine import use_torch_threads
 from tasks.pretrained import mmdet_files, mmpose_files
 
@@ -105,7 +105,7 @@ def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str
 
     precision = {layer: ends.tolist() for layer, ends in ranges.items()}
     folder = converted_folder(
-        digest([model_id(name), CONVERSION_VERSION, version("openvino"), precision]), convert, models
+        digest([hub_id(name, models), CONVERSION_VERSION, version("openvino"), precision]), convert, models
     )
     try:
         return OpenVinoNetwork(folder / "network.xml", threads)

@@ -44,7 +44,7 @@ def main_plan(workdir: Path, settings: Settings, sources: Sequence[Source], labe
         raise UserError(
             f"Nothing under {settings.videos} can be read: {sources[0].name}: {sources[0].failure}."
         )
-    split = choose_split(list(readable.values()), labels)
+    split = choose_split(sources, labels)
     test_labels = split.test_labels(labels)
     poses_of = _pose_planner(workdir, settings, list(readable.values()))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from models.records import Frame, PosedFrame
 from models.settings import Settings
+from storage.downloads import hub_id
 from storage.frames import frame_times, read_frames
 from storage.h5 import write_failure
 from storage.identity import model_id
@@ -26,7 +27,7 @@ T = TypeVar("T")
 def people_settings(settings: Settings) -> dict[str, object]:
     """The settings that decide who is found."""
     found: dict[str, object] = {
-        "detector": model_id(settings.detector),
+        "detector": hub_id(settings.detector, settings.models),
         "keypoints": settings.keypoints,
         "facing": "looks" if settings.facing_by_looks else "pairs",
     }
@@ -39,10 +40,13 @@ def people_settings(settings: Settings) -> dict[str, object]:
 
 
 def portable_people_settings(settings: Settings) -> dict[str, object]:
-    """For a model file, which finds people as its training did. A path of this machine becomes None."""
+    """For a model file, which finds people as its training did. A path becomes its content's id."""
     used = {name: getattr(settings, name) for name in ("frame_side_px", *people_settings(settings))}
     used["facing"] = "looks" if settings.facing_by_looks else "pairs"
-    return {name: None if Path(str(value)).is_absolute() else value for name, value in used.items()}
+    return {
+        name: {"id": model_id(str(value))} if Path(str(value)).is_absolute() else value
+        for name, value in used.items()
+    }
 
 
 def in_batches(items: Iterable[T]) -> Iterator[list[T]]:

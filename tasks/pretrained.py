@@ -18,7 +18,13 @@ def fetch_people_models(settings: Settings) -> None:
     if settings.detector == "mmdet":
         mmdet_files(settings)
     else:
-        hub_folder(settings.detector, settings.models)
+        folder = hub_folder(settings.detector, settings.models)
+        if (
+            settings.detector != Settings.detector
+        ):  # the default is known to load, which saves importing torch
+            from models.people.hf_network import read_person_class
+
+            read_person_class(folder)
     if settings.keypoints == "mmpose":
         mmpose_files(settings)
     else:

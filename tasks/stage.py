@@ -24,6 +24,7 @@ from storage.h5 import damaged
 from storage.identity import digest
 from storage.provenance import read_provenance
 from storage.sources import has_changed
+from tasks.logs import set_up_logging
 from tasks.machine import Machine
 
 log = logging.getLogger("egopass")
@@ -148,6 +149,7 @@ class Stage(Task):
         return [luigi.LocalTarget(output.path) for output in self.outputs]
 
     def run(self) -> None:
+        set_up_logging()
         # Another run on the same work folder may have made some since this one was planned.
         missing = [output for output in self.outputs if not output.path.exists()]
         if missing:

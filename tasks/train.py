@@ -18,10 +18,9 @@ from models.records import Size
 from models.settings import Settings
 from models.split import Part, within
 from models.student.schedule import TRAINING_SETTINGS, Schedule, schedule_for
-from storage.downloads import read_backbone
+from storage.downloads import backbone_name, hub_id, read_backbone
 from storage.examples import Examples
 from storage.h5 import read_arrays
-from storage.identity import model_id
 from storage.table import csv_text
 from storage.tensors import read_about, read_pretrained, read_tensors, write_tensors
 from tasks.machine import Machine, keep_freed_memory, use_torch_threads
@@ -48,12 +47,18 @@ class TrainStudent(Stage):
 
     @classmethod
     def plan(cls, workdir: Path, settings: Settings, maps: Sequence[Output], train: Part) -> Output:
-        depends_on = {**chosen(settings, TRAINING_SETTINGS), "backbone": model_id(settings.backbone)}
+        backbone = hub_id(backbone_name(settings.backbone), settings.models)
+        depends_on = {**chosen(settings, TRAINING_SETTINGS), "backbone": backbone}
         return cls.planned(workdir, settings, depends_on, {"maps": maps}, detail=train)
 
     @classmethod
     def fetch_models(cls, settings: Settings) -> None:
-        read_backbone(settings.backbone, settings.models)
+        about, weights_path = read_backbone(settings.backbone, settings.models)
+        if settings.backbone != Settings.backbone:  # the default is known to fit, which saves importing torch
+            from models.student.network import feature_levels
+
+            feature_levels(about["architecture"])
+            read_pretrained(weights_path)
 
     @classmethod
     def published(cls, output: Output) -> list[bytes]:

@@ -14,7 +14,7 @@ from storage.sources import find_sources
 
 HEADER = "video,time_s,x,y,w,h\n"
 NAMES = ("Köln.mp4", "a/clip.mp4", "b/clip.mp4", "day1/game.MP4", "=1+1.mp4")
-SOURCES = [Source(name, Path(name), name, 1200.0, (640, 360)) for name in NAMES]
+SOURCES = [Source(name, Path("/data/footage") / name, name, 1200.0, (640, 360)) for name in NAMES]
 
 
 def read(tmp_path, text, sources=SOURCES, name="labels.csv"):
@@ -46,6 +46,7 @@ def test_an_accent_stored_apart_from_its_letter(tmp_path):
     ("row", "expected"),
     [
         ("gmae.MP4,1,1,1,9,9", 'no video or picture called "gmae.MP4"'),
+        ("day2/Köln.mp4,1,1,1,9,9", "no video or picture"),
         ("clip.mp4,1,1,1,9,9", "fits both a/clip.mp4 and b/clip.mp4"),
         ("game.mp4,1201,1,1,9,9", "past the end"),
         ("game.mp4,10:15:00,1,1,9,9", "Excel"),
@@ -153,3 +154,10 @@ def test_real_cvat_exports(shared_data, tmp_path):
         (tmp_path / name).write_text(text)
         first = re.search(r'label="receiver".*?xtl="([0-9.]+)"', text, re.DOTALL)
         assert read_raw_labels(tmp_path / name)[0].box_xyxy[0] == float(first[1])
+
+
+def test_two_times_in_one_frame_are_one_frame(tmp_path):
+    sources = find_sources(pattern_video(tmp_path / "game.mp4"))
+    assert len(read(tmp_path, HEADER + "game,1.00,1,1,9,9\ngame,1.04,50,1,9,9\n", sources)) == 2
+    with pytest.raises(UserError, match="same frame"):
+        read(tmp_path, HEADER + "game,1.00,1,1,9,9\ngame,1.02,50,1,9,9\n", sources)

@@ -42,6 +42,8 @@ def assert_one_sentence(done, expected):
         (["--labels", "outside.csv"], "outside the 640x360 frame"),
         (["--only", "a.mp4"], "RunAll is not one"),
         (["--models", "empty", "--force"], "egopass fetch"),
+        (["--detector", "facebook/dinov2-small"], "is no object detector"),
+        (["--backbone", "./empty"], "is not a timm model"),
         (["--workdir", "rnu"], "not a work folder yet"),
     ],
 )
@@ -161,6 +163,12 @@ def test_files_are_opened_without_locks(project, tmp_path):
         fcntl.flock(held, fcntl.LOCK_EX)
         write_frames(tmp_path / "copy.h5", Provenance("frames", "", "", {}, []), read_frames(path))
     assert len(list(read_frames(tmp_path / "copy.h5"))) == 6
+
+
+def test_a_file_that_a_notebook_has_open_is_not_called_damaged(finished_run):
+    path = h5_files(finished_run, "frames", "a.mp4")[0]
+    with h5py.File(path):
+        assert len(list(read_frames(path))) == 6
 
 
 def test_importing_the_pipeline_loads_no_torch():

@@ -10,7 +10,7 @@ from mm_checkpoints import random_detector, random_keypoint_model, real_detr, st
 from PIL import Image
 
 from models.errors import UserError
-from models.people.openmmlab import compat, detector, keypoints
+from models.people.openmmlab import compat, network
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS
 from models.people.openmmlab.checkpoints import read_checkpoint
 from models.people.openmmlab.detector import MMDetector
@@ -72,7 +72,7 @@ def edited(files, folder, config_text="", **meta):
 def test_detector_equals_inference_detector(rtmdet, pictures, device, monkeypatch):
     from mmdet.apis import inference_detector, init_detector
 
-    monkeypatch.setattr(detector, "PICTURES_PER_PASS", 2)
+    monkeypatch.setattr(network, "PER_PASS_CPU", 2)
     model = stock_model(init_detector, rtmdet, device)
     for picture, found in zip(pictures, MMDetector(*rtmdet, device)(pictures), strict=True):
         expected = inference_detector(model, picture[..., ::-1].copy()).pred_instances.numpy()
@@ -88,7 +88,7 @@ def test_detector_equals_inference_detector(rtmdet, pictures, device, monkeypatc
 def test_keypoints_equal_inference_topdown(rtmpose, pictures, device, monkeypatch):
     from mmpose.apis import inference_topdown, init_model
 
-    monkeypatch.setattr(keypoints, "CROPS_PER_PASS", 4)
+    monkeypatch.setattr(network, "PER_PASS_CPU", 4)
     model = stock_model(init_model, rtmpose, device)
     ours = MMKeypoints(*rtmpose, device)
     found = ours(pictures, [BOXES, BOXES[:0], BOXES])

@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import av
 import h5py
@@ -16,6 +17,7 @@ from models.overlay import Overlay
 from models.records import Prediction
 from models.student.network import look
 from pipeline.cli import main
+from pipeline.predict import gather, stems
 from pipeline.predictor import Predictor
 from storage.frames import read_frames
 from storage.h5 import read_arrays
@@ -111,3 +113,12 @@ def test_show(finished_run, tmp_path, capsys, kind):
         assert all(name in text for name in [*file, *json.loads(file.attrs["settings"])])
     assert ("6 frames" in text) == (kind != "prior")
     assert np.asarray(Image.open(tmp_path / "sheet.png")).std() > 10
+
+
+def test_videos_of_one_name_keep_apart_and_inside_the_output_folder(small_game, tmp_path, monkeypatch):
+    for name in ("here/a.mp4", "here/a.mov", "other/a.mp4"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(small_game / "videos" / "a.mp4", tmp_path / name)
+    monkeypatch.chdir(tmp_path / "here")
+    sources = gather([Path(), Path("a.mp4"), Path("../other/a.mp4")])
+    assert stems(sources) == ["here/a.mov", "here/a.mp4", "other/a.mp4"]

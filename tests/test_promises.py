@@ -192,6 +192,11 @@ def test_an_unreadable_video_is_named_and_the_rest_still_runs(project):
     report = (run / "report.html").read_text()
     assert "broken.mp4" in report and "late.mkv" in report
     assert len(h5_files(run, "failure", "broken.mp4")) == 1
+    (project / "videos" / "late.mkv").chmod(0o600)  # no repair, so nothing is redone
+    before = file_times(run)
+    assert not build("RunAll", run) and file_times(run) == before
+    with pytest.raises(SystemExit, match="incomplete"):
+        build("InferPoses", run, only="broken.mp4")
     (project / "videos" / "broken.mp4").unlink()
     (project / "videos" / "late.mkv").unlink()
     assert rerun(run) == []

@@ -84,3 +84,22 @@ def test_pictures_are_split_one_by_one_where_the_column_says_so():
     split = choose_split([folder], [label(".", 0, "test"), label(".", 1, "train"), label(".", 3, "test")])
     assert np.flatnonzero(within(split.train["."], np.arange(6.0))).tolist() == [1, 2, 4, 5]
     assert np.flatnonzero(within(split.test["."], np.arange(6.0))).tolist() == [0, 3]
+
+
+def test_chapters_stay_together_across_folders_and_copies():
+    first, second = "card/100GOPRO/GX010042.MP4", "card/101GOPRO/GX020042.MP4"
+    copy = Source("best/GX010042.MP4", Path(), f"id of {first}", 100.0)
+    split = choose_split([copy, *videos(first, second, "a", "b", "c")], [label(second)])
+    assert set(split.test) == {copy.name, first, second}
+
+
+@pytest.mark.parametrize("labels", [[], [label("game", 3000)], [label("game", 3000), label("stray")]])
+def test_a_stray_clip_does_not_stand_for_a_whole_part(labels):
+    split = choose_split(videos("game", duration_s=3600) + videos("stray", duration_s=3), labels)
+    assert (set(split.train), set(split.test)) == ({"game", "stray"}, {"game"})
+
+
+def test_no_video_takes_the_place_of_an_unreadable_test_video():
+    bad = Source("bad", Path("bad"), "id", failure="it is incomplete")
+    split = choose_split([bad, *videos("a", "b")], [label("bad", split="test"), label("a", split="train")])
+    assert (list(split.train), split.test) == (["a", "b"], {})

@@ -19,9 +19,15 @@ def main_job(scratch: Path) -> None:
 def growth(scratch: Path) -> None:
     for length_s in (5, 60, 600):
         workdir = scratch / str(length_s)
-        alone(f"RunAll on {length_s} s of 1080p60", luigi("RunAll", "--videos", clip(length_s), "--workdir", workdir))
+        alone(
+            f"RunAll on {length_s} s of 1080p60",
+            luigi("RunAll", "--videos", clip(length_s), "--workdir", workdir),
+        )
     (poses,) = workdir.glob("poses/*.h5")
-    alone("`egopass show --png` on its poses", run(BIN / "egopass", "show", poses, "--png", scratch / "sheet.png"))
+    alone(
+        "`egopass show --png` on its poses",
+        run(BIN / "egopass", "show", poses, "--png", scratch / "sheet.png"),
+    )
     alone("BuildReport alone", luigi("BuildReport", "--workdir", workdir, "--force"))
     for length_s in (10, 60):
         video = clip(length_s, size="1280x720", fps=30)
@@ -31,10 +37,24 @@ def growth(scratch: Path) -> None:
 
 def many_videos(scratch: Path) -> None:
     (scratch / "videos").mkdir()
-    ffmpeg("-i", clip(5), "-t", 0.9, "-r", 10, "-s", "640x360", "-metadata", "title=number 0000", scratch / "one.mp4")
+    ffmpeg(
+        "-i",
+        clip(5),
+        "-t",
+        0.9,
+        "-r",
+        10,
+        "-s",
+        "640x360",
+        "-metadata",
+        "title=number 0000",
+        scratch / "one.mp4",
+    )
     content = (scratch / "one.mp4").read_bytes()
     for number in range(1000):
-        (scratch / "videos" / f"{number}.mp4").write_bytes(content.replace(b"number 0000", b"number %04d" % number))
+        (scratch / "videos" / f"{number}.mp4").write_bytes(
+            content.replace(b"number 0000", b"number %04d" % number)
+        )
     flags = ["--videos", scratch / "videos", "--workdir", scratch / "run", "--steps", 20]
     alone("RunAll on 1,000 clips of 1 s, 20 steps", luigi("RunAll", *flags))
     alone("the same again, finished", luigi("RunAll", *flags))

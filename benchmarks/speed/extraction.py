@@ -18,7 +18,9 @@ SIZE = (960, 540)
 def ours(video: Path, scratch: Path, times_s: list[float] | None = None) -> float:
     def extract() -> None:
         (source,) = find_sources(video)
-        frames = exact_frames(source, times_s, 540, cores()) if times_s else steady_frames(source, 1, 540, cores())
+        frames = (
+            exact_frames(source, times_s, 540, cores()) if times_s else steady_frames(source, 1, 540, cores())
+        )
         write_frames(scratch / "frames.h5", Provenance("frames", "", "", {}, []), frames)
 
     return seconds(extract)
@@ -50,12 +52,27 @@ def main(scratch: Path) -> None:
     ours_s = ours(video, scratch)
     work = "one frame a second, 1 min"
     compare(work, ours_s, "`ffmpeg -vf fps,scale`", with_ffmpeg(video, scratch, [], "fps=1,"), 10)
-    compare(work, ours_s, "`ffmpeg -skip_frame nokey`", with_ffmpeg(video, scratch, ["-skip_frame", "nokey"], ""), 1)
+    compare(
+        work,
+        ours_s,
+        "`ffmpeg -skip_frame nokey`",
+        with_ffmpeg(video, scratch, ["-skip_frame", "nokey"], ""),
+        1,
+    )
 
     video = clip(30, keyframe_s=5)
-    peers = {"ffmpeg": with_ffmpeg(video, scratch, [], "fps=1,"), "OpenCV": with_opencv(video, list(range(0, 1800, 60)))}
+    peers = {
+        "ffmpeg": with_ffmpeg(video, scratch, [], "fps=1,"),
+        "OpenCV": with_opencv(video, list(range(0, 1800, 60))),
+    }
     best = min(peers, key=peers.__getitem__)
-    compare("the same, 30 s with a keyframe every 5 s", ours(video, scratch), f"{best}, the faster", peers[best], 1)
+    compare(
+        "the same, 30 s with a keyframe every 5 s",
+        ours(video, scratch),
+        f"{best}, the faster",
+        peers[best],
+        1,
+    )
 
     video = clip(600)
     numbers = sorted(np.random.default_rng(0).choice(36_000, 200, replace=False).tolist())

@@ -1,6 +1,7 @@
 """The frozen networks, the teacher and training, each against its peers on the same weights and sizes."""
 
 import sys
+import warnings
 from pathlib import Path
 
 import h5py
@@ -15,7 +16,7 @@ from models.people.hf_network import PersonNetwork
 from models.people.runtime import ov
 from models.people.torch_runtime import save_for_openvino
 from models.records import PosedFrame
-from models.settings import Settings
+from models.settings import PAPER, Settings
 from models.student.network import INPUT_SIZE, Blueprint, Student, new_student
 from models.student.schedule import Schedule
 from models.student.training import Trainer
@@ -68,6 +69,7 @@ def people(scratch: Path) -> None:
 
 
 def openmmlab(scratch: Path) -> None:
+    warnings.simplefilter("ignore")  # the stock helpers' own
     sys.path.append("tests")
     from mm_checkpoints import random_detector, random_keypoint_model, stock_model
 
@@ -82,7 +84,10 @@ def openmmlab(scratch: Path) -> None:
     from mmpose.apis import inference_topdown, init_model
     from mmpose.utils import adapt_mmdet_pipeline
 
-    stock_find, stock_pose = stock_model(init_detector, boxes_files, device), stock_model(init_model, points_files, device)
+    stock_find, stock_pose = (
+        stock_model(init_detector, boxes_files, device),
+        stock_model(init_model, points_files, device),
+    )
     stock_find.cfg = adapt_mmdet_pipeline(stock_find.cfg)
 
     def stock() -> None:
@@ -92,21 +97,41 @@ def openmmlab(scratch: Path) -> None:
 
     ours_s = seconds(lambda: (find(frames), pose(frames, boxes)), warm=True) / len(frames)
     peer_s = seconds(stock, warm=True) / len(frames)
-    compare(f"RTMDet-nano and RTMPose-m on {device}, a frame", ours_s, "their helpers", peer_s, 2 if device == "cpu" else 10)
+    compare(
+        f"RTMDet-nano and RTMPose-m on {device}, a frame",
+        ours_s,
+        "their helpers",
+        peer_s,
+        2 if device == "cpu" else 10,
+    )
 
 
 def teacher(scratch: Path) -> None:
     found = networks.people_finder(Settings(), "cpu", cores())(pictures(2 * FRAMES))
     frames = [PosedFrame(0.0, some, (768, 432)) for some in found] * 50
 
+    printed = Settings(**PAPER)
+
     def ours() -> None:
         prior, _ = location_prior(frames)
         for frame in frames:
-            pseudo_ground_truth(frame, prior, Settings())
+            pseudo_ground_truth(frame, prior, printed)
 
-    ours_s, work = seconds(ours, warm=True), "prior and pseudo ground truth, 800 frames"
-    compare(work, ours_s, "NumPy masks of the stored frame's size", seconds(lambda: plain.teach(frames, (960, 540))), 20)
-    compare(work, ours_s, "NumPy masks of our maps' size", seconds(lambda: plain.teach(frames, MAP_SIZE), True), 20)
+    ours_s, work = seconds(ours, warm=True), "prior and the paper's pseudo ground truth, 800 frames"
+    compare(
+        work,
+        ours_s,
+        "NumPy masks of the stored frame's size",
+        seconds(lambda: plain.teach(frames, (960, 540))),
+        20,
+    )
+    compare(
+        work,
+        ours_s,
+        "NumPy masks of our maps' size",
+        seconds(lambda: plain.teach(frames, MAP_SIZE), True),
+        20,
+    )
 
 
 class PlainExamples(torch.utils.data.Dataset):
@@ -144,11 +169,19 @@ def training(scratch: Path) -> None:
 
     def eager() -> None:
         for batch, heat in torch.utils.data.DataLoader(dataset, 16, sampler=sampler):
-            loss = torch.nn.functional.binary_cross_entropy_with_logits(network(batch.to(device)), heat.to(device))
+            loss = torch.nn.functional.binary_cross_entropy_with_logits(
+                network(batch.to(device)), heat.to(device)
+            )
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
             loss.item()
 
     ours_s, peer_s = (seconds(work, warm=True) / 16 / steps for work in (ours, eager))
-    compare(f"fine-tuning on {device}, a frame", ours_s, "an eager float32 loop", peer_s, 2 if device == "cpu" else 3)
+    compare(
+        f"fine-tuning on {device}, a frame",
+        ours_s,
+        "an eager float32 loop",
+        peer_s,
+        2 if device == "cpu" else 3,
+    )

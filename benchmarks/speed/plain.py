@@ -1,4 +1,4 @@
-"""The script that a user would write, from a video to pseudo ground truth: python -m benchmarks.speed.plain VIDEO"""
+"""What a user would write, from a video to pseudo ground truth: python -m benchmarks.speed.plain VIDEO"""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -63,7 +63,11 @@ def teach(frames: Sequence[PosedFrame], size: Size) -> None:
     for frame in frames:
         people = frame.people
         heights = (people.boxes_xyxy[:, 3] - people.boxes_xyxy[:, 1]) * 368 / frame.source_size[1]
-        heat = prior * masks(frame, people.scores, size) * masks(frame, np.exp(-10 / heights) * people.facing, size)
+        heat = (
+            prior
+            * masks(frame, people.scores, size)
+            * masks(frame, np.exp(-10 / heights) * people.facing, size)
+        )
         heat /= max(heat.max(), 1e-9)
 
 

@@ -23,7 +23,9 @@ def seconds(work: Callable[[], object], warm: bool = False) -> float:
 def run(*command: object) -> tuple[float, float]:
     """A whole command's seconds, and its peak memory in MB."""
     start_s = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
     assert process.stderr
     messages = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)

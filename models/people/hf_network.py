@@ -23,6 +23,7 @@ class PersonNetwork(torch.nn.Module):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
+        self.person = read_person_class(folder)
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
@@ -37,7 +38,6 @@ class PersonNetwork(torch.nn.Module):
                 f"{folder}: cannot load it as an object detector ({str(error).splitlines()[0]}); give "
                 "--detector a model with config.json, preprocessor_config.json and safetensors weights."
             ) from error
-        self.person = _person_class(self.model.config.id2label, folder)
         width, height = processor.size.get("width"), processor.size.get("height")
         self.input_size: Size | None = (width, height) if width and height else None
         mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else (0.0, 1.0)
@@ -57,8 +57,17 @@ class PersonNetwork(torch.nn.Module):
         return scores * enough, found.pred_boxes
 
 
-def _person_class(names: dict[int, str], folder: Path) -> int:
-    classes = {name.strip().lower(): index for index, name in names.items()}
+def read_person_class(folder: Path) -> int:
+    """From the config alone, so that it is a quick check of a detector."""
+    try:
+        config = transformers.AutoConfig.from_pretrained(
+            folder, local_files_only=True, trust_remote_code=False
+        )
+    except (OSError, ValueError):
+        config = None
+    if config is None or type(config) not in transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING:
+        raise UserError(f"{folder} is no object detector that transformers knows; choose another --detector.")
+    classes = {name.strip().lower(): int(index) for index, name in (config.id2label or {}).items()}
     for name in PERSON_NAMES:
         if name in classes:
             return classes[name]

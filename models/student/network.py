@@ -102,24 +102,32 @@ def _with_places(features: torch.Tensor) -> torch.Tensor:
     )
 
 
-def _backbone(architecture: str) -> tuple[nn.Module, list[int], str]:
-    """Its layers up to stride 16, with random weights; its channels at STRIDES; its last early layer."""
+def feature_levels(architecture: str) -> tuple[Any, list[int]]:
+    """timm's account of its feature maps, and which of them are at STRIDES. No weights are made."""
     try:
         if architecture not in timm.list_models():  # timm would take some other names for addresses
             raise ValueError("timm does not know it")
         with torch.device("meta"):
             info: Any = timm.create_model(architecture, features_only=True).feature_info
-        levels = [info.reduction().index(stride) for stride in STRIDES]
-        backbone = timm.create_model(architecture, features_only=True, out_indices=levels)
+        return info, [info.reduction().index(stride) for stride in STRIDES]
     except (ValueError, RuntimeError) as error:
         raise UserError(
-            f"{architecture} gives no features at strides 8 and 16 ({error}); "
+            f"{architecture} gives no features at strides 8 and 16; "
             "choose a convolutional --backbone, such as resnet50.a1_in1k."
         ) from error
+
+
+def _backbone(architecture: str) -> tuple[nn.Module, list[int], str]:
+    """Its layers up to stride 16, with random weights; its channels at STRIDES; its last early layer."""
+    info, levels = feature_levels(architecture)
+    backbone = timm.create_model(architecture, features_only=True, out_indices=levels)
     names = [name for name, _ in backbone.named_children()]
     last_early = info.module_name(levels[0] - 1).replace(".", "_") if levels[0] else ""
-    last_early = last_early if last_early in names else names[0]
-    return backbone, [info.channels()[level] for level in levels], last_early
+    return (
+        backbone,
+        [info.channels()[level] for level in levels],
+        last_early if last_early in names else names[0],
+    )
 
 
 def new_student(blueprint: Blueprint, pretrained: dict[str, np.ndarray], seed: int) -> Student:

@@ -12,7 +12,6 @@ from models.people.openmmlab.network import Network, innermost_dataset, to_bgr
 from models.records import Detections
 
 PERSON_NAMES = ("person", "pedestrian", "human", "player")
-PICTURES_PER_PASS = 16
 # Heads with a sigmoid for each class (RTMDet) score a clear person far lower than softmax heads (DETR).
 MIN_SIGMOID_SCORE = 0.3
 MIN_SOFTMAX_SCORE = 0.7
@@ -34,8 +33,8 @@ class MMDetector:
     def __call__(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
         """The people in each RGB picture."""
         found = []
-        for start in range(0, len(pictures), PICTURES_PER_PASS):
-            found += self._detect(pictures[start : start + PICTURES_PER_PASS])
+        for start in range(0, len(pictures), self._network.per_pass):
+            found += self._detect(pictures[start : start + self._network.per_pass])
         return found
 
     def _detect(self, pictures: Sequence[np.ndarray]) -> list[Detections]:

@@ -11,8 +11,6 @@ from models.errors import UserError
 from models.people.openmmlab.network import Network, to_bgr
 from models.records import KEYPOINT_NAMES
 
-CROPS_PER_PASS = 64
-
 
 class MMKeypoints:
     def __init__(self, config: Path, checkpoint: Path, device: str) -> None:
@@ -36,7 +34,7 @@ class MMKeypoints:
         """For each RGB picture and its N boxes, (N, 17, 3) keypoints as in People."""
         crops = self._crops(pictures, boxes_xyxy)
         people: list[np.ndarray] = []
-        while batch := list(islice(crops, CROPS_PER_PASS)):
+        while batch := list(islice(crops, self._network.per_pass)):
             people += map(self._in_coco_order, self._network.predict(batch))
         keypoints = np.array(people, np.float32).reshape(-1, 17, 3)
         keypoints[keypoints[..., 2] <= 0] = 0

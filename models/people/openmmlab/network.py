@@ -13,6 +13,9 @@ from models.errors import UserError
 from models.people.openmmlab.checkpoints import read_checkpoint
 from models.people.openmmlab.compat import import_library, quiet
 
+# A CPU is quickest while a batch fits its cache.
+PER_PASS_CPU, PER_PASS_GPU = 8, 64
+
 
 class Network:
     """One model of "mmdet" or "mmpose", with the config's test pipeline for pictures in memory."""
@@ -25,6 +28,7 @@ class Network:
         weights, self.checkpoint_meta = read_checkpoint(checkpoint)
         import_library(library)
         self.library = library
+        self.per_pass = PER_PASS_CPU if device == "cpu" else PER_PASS_GPU
         with self.building(config):
             self.config, self.model, self.prepare = _build(library, config)
             _load_weights(self.model, weights, config, checkpoint)
