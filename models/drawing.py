@@ -51,8 +51,12 @@ def by_peak(heat: np.ndarray) -> np.ndarray:
 def with_heat(pixels: np.ndarray, heat: np.ndarray) -> np.ndarray:
     """The frame, glowing where the map (0 to 1) is high."""
     size = (pixels.shape[1], pixels.shape[0])
-    opacity = scaled((HEAT_OPACITY * (1.6 * heat).clip(0, 1)).astype(np.float32), size)
-    return cv2.blendLinear(pixels, coloured(0.25 + 0.7 * heat, size), 1 - opacity, opacity)
+    # Mixed at the map's size and in bytes, since an overlay does this for every frame.
+    opacity = cv2.cvtColor(
+        (255 * HEAT_OPACITY * (1.6 * heat).clip(0, 1)).astype(np.uint8), cv2.COLOR_GRAY2RGB
+    )
+    glow = cv2.multiply(coloured(0.25 + 0.7 * heat, (heat.shape[1], heat.shape[0])), opacity, scale=1 / 255)
+    return cv2.add(cv2.multiply(pixels, scaled(~opacity, size), scale=1 / 255), scaled(glow, size))
 
 
 def draw_box(

@@ -135,7 +135,11 @@ def _predict_one(
             video, threads = Video(source.path), predictor.machine.threads
             painted_frames = _painted(video, predictions(), threads, tracker)
             write_video(
-                out / f"{stem}.overlay.mp4", painted_frames, 1 / (video.timeline.step_s or 1), threads=threads
+                out / f"{stem}.overlay.mp4",
+                painted_frames,
+                1 / (video.timeline.step_s or 1),
+                threads=threads,
+                preset="ultrafast",
             )
 
 

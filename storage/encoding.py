@@ -19,6 +19,7 @@ def write_video(
     fps: float,
     comment: str = "",
     threads: int = 1,
+    preset: str = "superfast",
 ) -> None:
     """Each RGB picture, with even sides, is shown at its time. There is a keyframe each second."""
     with (
@@ -26,9 +27,12 @@ def write_video(
         av.open(str(partial), "w", "mp4", {"movflags": "+faststart"}) as container,
     ):
         container.metadata["comment"] = comment
-        options = {"preset": "superfast", "crf": "23", "g": str(max(round(fps), 1)), "sc_threshold": "0"}
+        options = {"preset": preset, "crf": "23", "g": str(max(round(fps), 1)), "sc_threshold": "0"}
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options, time_base=TICK_S, thread_count=threads)
+        stream.thread_type = (
+            "FRAME" if threads > 1 else "SLICE"
+        )  # frames are then encoded while more are made
         stream.pix_fmt, stream.codec_context.colorspace = "yuv420p", BT601
         for index, (time_s, pixels) in enumerate(timed_pixels):
             if index == 0:

@@ -1,6 +1,5 @@
 """Clocks and the table's rows."""
 
-import os
 import subprocess
 import sys
 import time
@@ -8,6 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
+# A child starts with its parent's peak memory, so a small process has to stand between.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def seconds(work: Callable[[], object], warm: bool = False) -> float:
@@ -23,15 +28,12 @@ def seconds(work: Callable[[], object], warm: bool = False) -> float:
 def run(*command: object) -> tuple[float, float]:
     """A whole command's seconds, and its peak memory in MB."""
     start_s = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    done = subprocess.run(
+        [sys.executable, "-c", LAUNCHER, *map(str, command)], capture_output=True, text=True
     )
-    assert process.stderr
-    messages = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(messages)
-    return time.perf_counter() - start_s, usage.ru_maxrss / 1024
+    if done.returncode:
+        sys.exit(done.stderr)
+    return time.perf_counter() - start_s, int(done.stdout) / 1024
 
 
 def luigi(goal: str, *flags: object) -> tuple[float, float]:
