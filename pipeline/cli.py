@@ -118,7 +118,7 @@ def parser() -> Parser:
     predict.add_argument("inputs", type=Path, nargs="+", help="Videos, pictures, or folders of them.")
     predict.add_argument("--out", type=Path, default=Path("predictions"), help="Default: predictions.")
     predict.add_argument(
-        "--fps", type=float, default=2.0, help="Frames a second that the networks see. Default: 2."
+        "--fps", type=float, default=1.0, help="Frames a second that the networks see. Default: 1."
     )
     predict.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
     predict.add_argument(

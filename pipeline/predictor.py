@@ -27,8 +27,6 @@ from tasks.train import find_model, load_student
 
 log = logging.getLogger("egopass")
 
-DEFAULT_FPS = 2.0
-
 
 class Predictor:
     """`model` is a work folder or a model file. `settings` override how it finds people, as flags would."""
@@ -53,7 +51,7 @@ class Predictor:
         frame = Frame(0.0, scaled(pixels, fitted_size(size, self.settings.frame_side_px)), size)
         return next(self.frames([frame]))[1]
 
-    def video(self, path: str | Path, fps: float = DEFAULT_FPS) -> Iterator[Prediction]:
+    def video(self, path: str | Path, fps: float = 1.0) -> Iterator[Prediction]:
         """For `fps` frames from each second of a video, or for each picture of a folder, as it is read."""
         source, *others = find_sources(Path(path))
         if others:

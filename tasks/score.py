@@ -85,11 +85,12 @@ class ScoreStudent(Stage):
         columns: dict[str, list] = {
             field.name: [getattr(each, field.name) for each in verdicts] for field in fields(Verdict)
         }
+        columns |= {"video": names, "row": rows, "time_s": times_s}
         write_scores(
             output.path,
             output.provenance,
             summary,
-            {"video": names, "row": rows, "time_s": times_s} | columns,
+            columns,
         )
 
 

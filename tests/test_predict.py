@@ -53,7 +53,7 @@ def test_a_model_file_alone_gives_a_table_maps_and_an_overlay(finished_run, smal
     ffmpeg("-i", small_game / "videos" / "b.mp4", "-frames:v", "1", footage / "still.png")
     (footage / "broken.mp4").write_bytes(b"no video")
     with pytest.raises(SystemExit, match=r"broken\.mp4 was left out"):
-        main(["predict", str(model), str(footage), "--out", str(out)])
+        main(["predict", str(model), str(footage), "--out", str(out), "--fps", "2"])
 
     rows = rows_of(out / "predictions.csv")
     assert list(rows[0]) == ["video", "time_s", "x", "y", "w", "h", "probability", "chosen"]
@@ -122,3 +122,17 @@ def test_videos_of_one_name_keep_apart_and_inside_the_output_folder(small_game, 
     monkeypatch.chdir(tmp_path / "here")
     sources = gather([Path(), Path("a.mp4"), Path("../other/a.mp4")])
     assert stems(sources) == ["here/a.mov", "here/a.mp4", "other/a.mp4"]
+
+
+def test_why_adds_a_reading_of_the_chosen_player(finished_run, small_game, tmp_path, monkeypatch):
+    from types import SimpleNamespace
+
+    def explain(pixels, box_xyxy, **_):
+        return [SimpleNamespace(sentence=f"at {box_xyxy[0] * 1280 / pixels.shape[1]:.0f}")]
+
+    monkeypatch.setattr("tasks.why_reading.explain", explain)
+    ffmpeg("-i", small_game / "videos" / "a.mp4", "-frames:v", "1", "-s", "1280x720", tmp_path / "a.png")
+    main(["predict", str(finished_run), str(tmp_path / "a.png"), "--out", str(tmp_path / "out"), "--why"])
+    rows = rows_of(tmp_path / "out" / "predictions.csv")
+    (chosen,) = (row for row in rows if row["why"])
+    assert chosen["chosen"] == "1" and float(chosen["why"][3:]) == pytest.approx(float(chosen["x"]), abs=1)
