@@ -13,11 +13,11 @@ from pose_exports import write_mmpose_demo, write_mmpose_inferencer, write_openp
 
 from models.boxes import iou
 from models.errors import UserError
-from models.people.blazepose import BlazePose
 from models.people.blazepose_network import BlazePoseNetwork
-from models.people.detector import QueryDetector
+from models.people.detector import QueryDetector, resize
 from models.people.hf_network import PersonNetwork
 from models.people.pairs import facing_from_pairs
+from models.people.runtime import ov
 from models.people.torch_runtime import TorchNetwork
 from models.settings import Settings
 from storage.downloads import blazepose_file, hub_folder
@@ -67,14 +67,14 @@ def test_both_runtimes_find_whom_transformers_finds(pictures, device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_blazepose_in_torch_equals_openvino(pictures, own_poses, device):
-    boxes = [own_poses[row].people.boxes_xyxy for row in (0, 3)]
-    found = np.concatenate(
-        BlazePose(TorchNetwork(BlazePoseNetwork(blazepose_file()), device, None))(pictures, boxes)
-    )
-    expected = np.concatenate([own_poses[row].people.keypoints for row in (0, 3)])
-    seen = (found[..., 2] > 0) & (expected[..., 2] > 0)
-    assert seen.sum() > 30 and np.median(np.abs(found - expected)[seen][:, :2]) < 0.5
+def test_blazepose_in_torch_equals_openvino(pictures, device):
+    crops = [resize(picture, (256, 256)) / np.float32(255) for picture in pictures]
+    exact = ov.compile_model(blazepose_file(), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    found = TorchNetwork(BlazePoseNetwork(blazepose_file()), device, None)(crops)
+    for crop, (landmarks,) in zip(crops, found, strict=True):
+        np.testing.assert_allclose(
+            landmarks, exact(crop[None])["Identity"][0], atol=0.05 if device == "cpu" else 5
+        )
 
 
 def test_another_hugging_face_detector_by_folder(tmp_path, pictures, monkeypatch):
