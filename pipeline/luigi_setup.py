@@ -61,6 +61,9 @@ def _shorten_usage_errors() -> None:
             )
             sys.exit(2)
 
+        for action in parser._actions:  # each flag is listed twice, the second time after the goal's name
+            if any(flag.startswith(f"--{root_task}-") for flag in action.option_strings):
+                action.help = argparse.SUPPRESS
         parser.error = error  # type: ignore[method-assign]
         parser.usage = "luigi --module pipeline GOAL [--flag value ...]"
         return parser

@@ -141,7 +141,7 @@ def test_an_interrupted_training_ends_in_the_same_model(project, monkeypatch, by
             raise MemoryError
         step(self, *batch)
         if len(calls) == 3:
-            signal.raise_signal(signal.SIGTERM)
+            signal.getsignal(signal.SIGTERM)(signal.SIGTERM, None)  # a real one could end pytest itself
 
     monkeypatch.setattr(Trainer, "step", interrupted)
     monkeypatch.setattr(train, "SAVE_INTERVAL_S", 1000 if by_signal else 0)
