@@ -9,7 +9,7 @@ from models.records import Label, Source
 from models.settings import Settings
 from pipeline.settings import BUILTIN, check_paths, resolve
 from storage.labels import read_labels
-from storage.sources import Probes, find_sources
+from storage.sources import OUTPUT_MARKER, Probes, find_sources
 from storage.workdir import SETTINGS_FILE, read_probes, read_remembered, remember, write_probes
 from tasks import builtin
 from tasks.lifecycle import claim_top
@@ -70,7 +70,7 @@ def plan_main_job(request: Request) -> tuple[Plan, Footage]:
 
 def adopt(plan: Plan, probes: Probes) -> None:
     """Makes the work folder remember a plan that has passed validation."""
-    if not (plan.workdir / SETTINGS_FILE).exists() and not any(plan.workdir.glob(".egopass")):
+    if not (plan.workdir / SETTINGS_FILE).exists() and not (plan.workdir / OUTPUT_MARKER).exists():
         ours = (name for stage in plan.stages() for name in stage.publishes)
         if taken := [name for name in ours if (plan.workdir / name).exists()]:
             raise UserError(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from models.drawing import scaled
 from models.errors import UserError
 from models.evaluation import probabilities
 from models.records import Frame, Prediction, Source
@@ -41,8 +42,6 @@ class Predictor:
 
     def picture(self, pixels: np.ndarray) -> Prediction:
         """For one (rows, columns, 3) RGB picture of uint8."""
-        from models.drawing import scaled
-
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3:
             raise ValueError(
                 f"Found {pixels.dtype} of shape {pixels.shape}; give uint8 of (rows, columns, 3)."

@@ -12,9 +12,10 @@ from mm_checkpoints import random_detector, random_keypoint_model
 from pose_exports import write_mmpose_demo, write_mmpose_inferencer, write_openpose
 
 from models.boxes import iou
+from models.drawing import scaled
 from models.errors import UserError
 from models.people.blazepose_network import BlazePoseNetwork
-from models.people.detector import QueryDetector, resize
+from models.people.detector import QueryDetector
 from models.people.hf_network import PersonNetwork
 from models.people.pairs import facing_from_pairs
 from models.people.runtime import ov
@@ -68,7 +69,7 @@ def test_both_runtimes_find_whom_transformers_finds(pictures, device):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_blazepose_in_torch_equals_openvino(pictures, device):
-    crops = [resize(picture, (256, 256)) / np.float32(255) for picture in pictures]
+    crops = [scaled(picture, (256, 256)) / np.float32(255) for picture in pictures]
     exact = ov.compile_model(blazepose_file(), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     found = TorchNetwork(BlazePoseNetwork(blazepose_file()), device, None)(crops)
     for crop, (landmarks,) in zip(crops, found, strict=True):

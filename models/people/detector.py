@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from models.drawing import scaled
 from models.people.runtime import Network
 from models.records import Detections, Size
 
@@ -19,16 +19,11 @@ class QueryDetector:
     network: Network
 
     def __call__(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
-        inputs = (resize(picture, self.network.input_size or _input_size(picture)) for picture in pictures)
+        inputs = (scaled(picture, self.network.input_size or _input_size(picture)) for picture in pictures)
         return [
             _detections(scores, boxes, picture)
             for picture, (scores, boxes) in zip(pictures, self.network(inputs), strict=True)
         ]
-
-
-def resize(picture: np.ndarray, size: Size) -> np.ndarray:
-    shrinks = size[0] < picture.shape[1]
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
 
 
 def _input_size(picture: np.ndarray) -> Size:

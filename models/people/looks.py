@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models.people.detector import resize
+from models.drawing import scaled
 from models.people.runtime import Network
 
 LOOKS_MODEL = "facebook/dinov2-small"
@@ -38,7 +38,7 @@ def _crop(picture: np.ndarray, box_xyxy: np.ndarray) -> np.ndarray:
     size = np.array(picture.shape[1::-1])
     start = box_xyxy[:2].round().astype(int).clip(0, size - 1)
     stop = box_xyxy[2:].round().astype(int).clip(start + 1, size)
-    return resize(picture[start[1] : stop[1], start[0] : stop[0]], CROP_SIZE)
+    return scaled(picture[start[1] : stop[1], start[0] : stop[0]], CROP_SIZE)
 
 
 def probability(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
