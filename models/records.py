@@ -25,10 +25,12 @@ KEYPOINT_NAMES = (
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """The N person boxes in one picture. N may be 0."""
+    """The N person boxes in one picture, and the B boxes that may be a ball. Either may be 0."""
 
     boxes_xyxy: np.ndarray  # (N, 4)
     scores: np.ndarray  # (N,)
+    balls_xyxy: np.ndarray  # (B, 4)
+    ball_scores: np.ndarray  # (B,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,13 @@ class People:
     @classmethod
     def nobody(cls) -> People:
         return cls(*(np.zeros(shape, np.float32) for shape in ((0, 4), (0,), (0, 17, 3), (0,))))
+
+    @classmethod
+    def of_boxes(cls, boxes_xyxy: np.ndarray, scores: np.ndarray | None = None) -> People:
+        """With no keypoint seen, and so no known facing."""
+        n = len(boxes_xyxy)
+        scores = np.ones(n, np.float32) if scores is None else scores
+        return cls(boxes_xyxy, scores, np.zeros((n, 17, 3), np.float32), np.full(n, 0.5, np.float32))
 
     def resized(self, old: Size, new: Size) -> People:
         """The same people in a copy of the frame at another size."""
@@ -103,6 +112,28 @@ class Label:
     box_xyxy: tuple[float, float, float, float]
     split: str = ""  # train, test, or not stated
     origin: str = ""  # the file and line, for messages
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """A pass by the wearer that a model found, and the frames about 2 s before it that show its catcher.
+
+    The first of those is the nearest to 2 s. There are none where the catcher could not be followed back.
+    """
+
+    release_s: float
+    confidence: float
+    times_s: list[float]
+    players_xyxy: list[np.ndarray]  # each frame's (N, 4) boxes, the catcher's first
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """B training examples."""
+
+    inputs: np.ndarray  # (B, rows, columns, channels): pictures, or a frozen backbone's features of them
+    maps: np.ndarray  # (B, rows, columns)
+    unit_boxes: list[np.ndarray]  # each frame's players, in coordinates from 0 to 1
 
 
 @dataclass(frozen=True)

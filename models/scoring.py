@@ -26,7 +26,12 @@ def _profiles(low: np.ndarray, high: np.ndarray, cells: int) -> np.ndarray:
 
 def box_gaussians(frame: PosedFrame, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Each box's Gaussian on a map of this shape: its profile down the rows, and across the columns."""
-    x1, y1, x2, y2 = normalised(frame.people.boxes_xyxy, frame.source_size).T
+    return unit_gaussians(normalised(frame.people.boxes_xyxy, frame.source_size), shape)
+
+
+def unit_gaussians(unit_boxes: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The same for boxes in coordinates from 0 to 1."""
+    x1, y1, x2, y2 = unit_boxes.T
     return _profiles(y1, y2, shape[0]), _profiles(x1, x2, shape[1])
 
 
@@ -69,7 +74,7 @@ def peak_in_box(heat: np.ndarray, frame: PosedFrame, box_xyxy: np.ndarray) -> bo
     )
 
 
-def wilson_interval(hits: int, n: int) -> tuple[float, float]:
+def wilson_interval(hits: float, n: int) -> tuple[float, float]:
     """The 95% interval of a share."""
     centre = (hits + Z_95**2 / 2) / (n + Z_95**2)
     half = Z_95 * math.sqrt(hits * (n - hits) / n + Z_95**2 / 4) / (n + Z_95**2)

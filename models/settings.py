@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+DINO = "facebook/dinov2-small"
+RESNET50, GROWN_RESNET101 = "resnet50.a1_in1k", "resnet101 from resnet50"
+
 
 def setting(
     default: Any,
@@ -51,12 +54,24 @@ class Settings:
     mmpose_checkpoint: str = setting("", "Its weights, where they are not the published ones.", is_path=True)
     poses: str = setting("", "A folder of OpenPose or MMPose JSON, read in place of inference.", is_path=True)
 
+    teacher: str = setting(
+        "priors",
+        "`hindsight` also learns from who caught the passes that FindPasses finds. Untried on real games.",
+        choices=("priors", "hindsight"),
+    )
     location_prior: bool = setting(True, "Favour the places where players usually appear.")
     size_prior: bool = setting(True, "Favour near players.")
     pose_prior: bool = setting(True, "Favour players who face the camera.")
     sigma_px: float = setting(10.0, "The size prior's sigma, in a frame of 368 rows.", limits=(0, 1000))
+    prior_map: str = setting(
+        "centres",
+        "The location prior: a bell curve across the players' `centres`, or the paper's mean of `boxes`.",
+        choices=("centres", "boxes"),
+    )
     overlap: str = setting(
-        "max", "Where boxes overlap, take the larger value or add.", choices=("max", "sum")
+        "own",
+        "Where boxes overlap, each player keeps their `own` score, or both get the `max` or the `sum`.",
+        choices=("own", "max", "sum"),
     )
     teacher_map: str = setting(
         "peaks",
@@ -69,16 +84,45 @@ class Settings:
         choices=("steady", "labelled"),
     )
 
-    backbone: str = setting("resnet18.a1_in1k", "The student's pretrained timm network, by name or folder.")
+    student: str = setting(
+        "light",
+        "A `light` decoder on the backbone, or the paper's `pose` network.",
+        choices=("light", "pose"),
+    )
+    backbone: str = setting(
+        DINO, "Under the light student: DINOv2, or a convolutional timm network by name or folder."
+    )
+    pose_weights: str = setting(
+        "",
+        "body_pose_model.pth of OpenPose's PyTorch port, from which the pose network starts.",
+        is_path=True,
+    )
     finetune: str = setting(
         "auto",
-        "Whether the backbone trains too. `auto` goes by the number of training frames.",
+        "Whether the backbone trains too. `auto` goes by the backbone and the number of training frames.",
         choices=("auto", "true", "false"),
+    )
+    loss: str = setting(
+        "players",
+        "The paper's cross-entropy at the `pixels`, or that plus one among the `players` of a frame.",
+        choices=("players", "pixels"),
+    )
+    optimiser: str = setting("adamw", "AdamW, or the paper's SGD.", choices=("adamw", "sgd"))
+    schedule: str = setting(
+        "auto",
+        "For the paper's networks: its `full` schedule, or a `short` one for a CPU. "
+        "`auto` goes by the device when first needed, and the choice is remembered.",
+        choices=("auto", "short", "full"),
     )
     steps: int = setting(0, "Training steps. 0 lets them grow with the frames.", limits=(0, 10_000_000))
     batch_size: int = setting(16, "Frames in a training step.", limits=(1, 1024))
     seed: int = setting(
         0, "Seeds the student's first weights and the order of frames.", limits=(0, 2**31 - 1)
+    )
+    seeds: int = setting(1, "RunExperiments trains each network with this many seeds.", limits=(1, 20))
+    resnet101: str = setting(
+        "",
+        "timm weights for RunExperiments' ResNet-101, such as resnet101.a1_in1k. Else ResNet-50's are used.",
     )
 
     @property
@@ -87,14 +131,21 @@ class Settings:
         return self.facing == "looks" or (self.facing == "auto" and untrusted_keypoints)
 
 
-PAPER = {
+PAPER_TEACHER: dict[str, Any] = {
     "facing": "pairs",
+    "teacher": "priors",
     "location_prior": True,
     "size_prior": True,
     "pose_prior": True,
     "sigma_px": 10.0,
+    "prior_map": "boxes",
     "overlap": "sum",
     "teacher_map": "boxes",
     "train_frames": "labelled",
 }
+PAPER_STUDENT: dict[str, Any] = {"student": "pose", "loss": "pixels", "optimiser": "sgd", "batch_size": 15}
+PAPER = PAPER_TEACHER | PAPER_STUDENT
 PRESETS = {"default": {name: getattr(Settings, name) for name in PAPER}, "paper": PAPER}
+
+# What a stored file means by not naming one of these settings. Fingerprints leave them out at these values.
+UNSTATED = {"prior_map": "boxes", "student": "light", "loss": "pixels", "optimiser": "adamw"}

@@ -15,6 +15,7 @@ REFERENCE_ROWS = 368  # heights are measured as if the frame had this many, what
 TEACHER_SETTINGS = ("location_prior", "size_prior", "pose_prior", "sigma_px", "overlap", "teacher_map")
 FRAMES_PER_SUM = 4096
 SHARPNESS = 4  # a player with 0.8 of the best score gets a peak of 0.4
+MIN_SPREAD = 0.1  # of the frame's width, so that a few frames cannot rule most of it out
 FAINT = 0.002  # less is stored as 0, which compresses
 
 
@@ -45,6 +46,22 @@ def location_prior(frames: Iterable[PosedFrame], size: Size = MAP_SIZE) -> tuple
     return np.where(total > 1e-6, total, 0) / max(count, 1), count  # rounding must not leave a trace
 
 
+def centres_prior(frames: Iterable[PosedFrame], size: Size = MAP_SIZE) -> tuple[np.ndarray, int]:
+    """A Gaussian fitted to how far across the frame the players are, and the number of frames.
+
+    Each player counts once, however big. Height in the frame tells only how the head is tilted.
+    """
+    moments, count = np.zeros(3), 0
+    for frame in frames:
+        across = frame.people.boxes_xyxy[:, ::2].mean(axis=1, dtype=np.float64) / frame.source_size[0]
+        moments += frame.people.scores @ across[:, None] ** np.arange(3)
+        count += 1
+    mean, mean_square = moments[1:] / max(moments[0], 1e-12)
+    variance = max(mean_square - mean**2, MIN_SPREAD**2)
+    curve = np.exp(-(((np.arange(size[0]) + 0.5) / size[0] - mean) ** 2) / variance / 2)
+    return np.tile(curve * (moments[0] > 0), (size[1], 1)), count
+
+
 def pseudo_ground_truth(frame: PosedFrame, prior: np.ndarray, settings: Settings) -> np.ndarray:
     """A map of the prior's shape with a maximum of 1, or all 0 where nobody is a candidate."""
     people = frame.people
@@ -55,25 +72,40 @@ def pseudo_ground_truth(frame: PosedFrame, prior: np.ndarray, settings: Settings
     if settings.pose_prior:
         weights *= people.facing
     ranges = cells(boxes, (prior.shape[1], prior.shape[0])).tolist()
+    if settings.overlap == "own":
+        if settings.location_prior:
+            weights *= people.scores * player_scores(prior, frame)
+        if settings.teacher_map == "peaks":
+            return peaks(weights, frame, prior.shape)
     result = _paint(ranges, weights, prior.shape, settings.overlap)
-    if settings.location_prior:
+    if settings.location_prior and settings.overlap != "own":
         result *= _paint(ranges, people.scores, prior.shape, settings.overlap)
         result *= prior
-    if not result.any():
-        return result
     if settings.teacher_map == "peaks":
-        result = _peaks(result, frame)
-    return result / result.max()
+        return peaks(player_scores(result, frame), frame, prior.shape)
+    return result / result.max() if result.any() else result
 
 
-def _peaks(formula: np.ndarray, frame: PosedFrame) -> np.ndarray:
+def peaks(scores: np.ndarray, frame: PosedFrame, shape: tuple[int, ...]) -> np.ndarray:
     """From flat boxes a student mostly learns where people are. These teach it who comes first."""
-    down, across = box_gaussians(frame, formula.shape)
-    scores = player_scores(formula, frame)
+    if not scores.any():
+        return np.zeros(shape, np.float32)
+    down, across = box_gaussians(frame, shape)
     heights = (scores / scores.max()) ** SHARPNESS
     down = (down * (heights / down.max(axis=1) / across.max(axis=1))[:, None]).astype(np.float32)
-    peaks = (down[:, :, None] * across.astype(np.float32)[:, None])[heights > FAINT].max(axis=0)
-    return peaks * (peaks > FAINT)
+    result = (down[:, :, None] * across.astype(np.float32)[:, None])[heights > FAINT].max(axis=0)
+    return result * (result > FAINT) / result.max()
+
+
+def receiver_map(frame: PosedFrame) -> np.ndarray:
+    """A Gaussian in the box of the frame's first person, who is known to get the pass."""
+    return peaks(np.eye(len(frame.people))[0], frame, MAP_SIZE[::-1])
+
+
+def confidence_map(frame: PosedFrame) -> np.ndarray:
+    """The paper's pose network as it comes: the boxes' confidences, summed, with no prior."""
+    ranges = cells(normalised(frame.people.boxes_xyxy, frame.source_size), MAP_SIZE).tolist()
+    return _paint(ranges, frame.people.scores, MAP_SIZE[::-1], "sum")
 
 
 def _paint(ranges: list[list[int]], values: np.ndarray, shape: tuple[int, ...], overlap: str) -> np.ndarray:

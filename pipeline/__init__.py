@@ -1,5 +1,6 @@
 """What users call: the Luigi goals and the egopass command."""
 
+from pipeline.experiments import RunExperiments
 from pipeline.goals import (
     AggregatePrior,
     BuildReport,
@@ -11,6 +12,7 @@ from pipeline.goals import (
     TrainFCN,
 )
 from pipeline.luigi_setup import set_up_luigi
+from pipeline.passes import FindPasses
 from pipeline.why import RunWhy
 from tasks.logs import set_up_logging
 
@@ -18,9 +20,11 @@ __all__ = [
     "AggregatePrior",
     "BuildReport",
     "ExtractFrames",
+    "FindPasses",
     "InferPoses",
     "RenderPseudoGT",
     "RunAll",
+    "RunExperiments",
     "RunWhy",
     "ScoreTest",
     "TrainFCN",

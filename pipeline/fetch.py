@@ -6,25 +6,31 @@ from dataclasses import replace
 from pathlib import Path
 
 from models.errors import UserError
+from models.experiments import rows
 from models.people.looks import LOOKS_MODEL
 from models.settings import Settings
 from pipeline.settings import check_paths, resolve
 from storage.atomic import atomic_path
-from storage.downloads import CONVERTED_FOLDER, HUB_FILES, backbone_name, blazepose_file, hub_folder
+from storage.downloads import CONVERTED_FOLDER, HUB_FILES, blazepose_file, hub_folder
 from storage.identity import sha256
 from storage.workdir import SETTINGS_FILE, read_remembered
 from tasks import networks
 from tasks.machine import cores
 from tasks.pretrained import fetch_people_models, mmdet_files, mmpose_files
+from tasks.starting import hub_name
 from tasks.train import TrainStudent
 from tasks.why_networks import GPT2, SIGLIP
 
 
-def fetch(workdir: Path | None, flags: Mapping[str, object], preset: str, why: bool) -> None:
+def fetch(
+    workdir: Path | None, flags: Mapping[str, object], preset: str, why: bool, experiments: bool = False
+) -> None:
     settings = _settings(workdir, flags, preset)
     # Only RunWhy's work folders have labels and no videos.
     only_why = bool(workdir and settings.labels and not settings.videos)
-    names = ([] if only_why else _hub_names(settings)) + ([SIGLIP, GPT2] if why or only_why else [])
+    names = ([] if only_why else _hub_names(settings, experiments)) + (
+        [SIGLIP, GPT2] if why or only_why else []
+    )
     names = [name for name in names if not Path(name).is_absolute()]
     if settings.models:
         _fill(settings, names, with_files=not only_why)
@@ -48,9 +54,11 @@ def _settings(workdir: Path | None, flags: Mapping[str, object], preset: str) ->
     return settings
 
 
-def _hub_names(settings: Settings) -> list[str]:
-    detectors = [] if settings.poses or settings.detector == "mmdet" else [settings.detector]
-    return [*detectors, LOOKS_MODEL, backbone_name(settings.backbone)]
+def _hub_names(settings: Settings, experiments: bool) -> list[str]:
+    detects = experiments or settings.teacher == "hindsight" or not settings.poses
+    detectors = [settings.detector] if detects and settings.detector != "mmdet" else []
+    students = [settings, *(row.settings for row in rows(settings) if experiments)]
+    return list(dict.fromkeys([*detectors, LOOKS_MODEL, *map(hub_name, students)]))
 
 
 def _fill(settings: Settings, hub_names: list[str], with_files: bool) -> None:

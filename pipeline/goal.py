@@ -3,13 +3,14 @@
 import logging
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 import luigi
 
 from models.errors import UserError
-from pipeline.planning import Request, adopt, plan_main_job
+from pipeline.planning import Request, adopt, planner_for
 from pipeline.results import score_table
 from pipeline.settings import FIELDS, help_text
 from storage.errors import explaining_os_errors
@@ -62,8 +63,8 @@ class Goal(Task):
 
     @classmethod
     def make_plan(cls, request: Request) -> tuple[Plan, Probes]:
-        plan, footage = plan_main_job(request)
-        return plan, footage.probes
+        planner, probes = planner_for(request)
+        return planner.main_plan(), probes
 
     @classmethod
     def named_outputs(cls, plan: Plan, only: str | None) -> list[Output]:
@@ -92,13 +93,16 @@ class Goal(Task):
     def _prepare(self) -> None:
         flags = {name: value for name in FIELDS if (value := getattr(self, name)) is not None}
         available = devices(self.device or "auto")
-        self.plan, probes = self.make_plan(Request(self.workdir or "", flags, self.preset or ""))
+        self.plan, probes = self.make_plan(
+            Request(self.workdir or "", flags, self.preset or "", available != ["cpu"])
+        )
         named = self.named_outputs(self.plan, self.only)
         self.needed = with_ancestors(named)
         self.begin(self.plan, probes, named, self.force)
         missing = [output for output in self.needed if not output.stored()]
         self.tasks = luigi_tasks(missing, max(luigi.interface.core().workers, 1), available)
-        log.info("%s", self.plan.note)
+        if self.plan.note:
+            log.info("%s", self.plan.note)
 
     @staticmethod
     def begin(plan: Plan, probes: Probes, named: Sequence[Output], force: bool) -> None:
@@ -106,8 +110,10 @@ class Goal(Task):
         needed = with_ancestors(named)
         redone = named if force else mended(needed)
         to_make = [*(each for each in needed if not each.path.exists()), *redone]
-        for stage in dict.fromkeys(each.stage for each in to_make):
-            stage.fetch_models(plan.settings)
+        for stage, settings in dict.fromkeys(
+            (each.stage, replace(each.settings, seed=0)) for each in to_make
+        ):
+            stage.fetch_models(settings)
         adopt(plan, probes)
         if redone:
             invalidate(plan, redone)
@@ -135,8 +141,11 @@ class Goal(Task):
         if failures := self._failures():
             raise UserError("\n".join(f"{name} was left out: {why}." for name, why in failures.items()))
 
+    def _owns(self, top: Output) -> bool:
+        return any(each.stage is top.stage for each in self.needed)
+
     def announce(self) -> None:
-        names = [name for output in self.needed for name in output.stage.publishes]
+        names = [name for output in self.plan.tops if self._owns(output) for name in output.stage.publishes]
         where = (
             f"In {self.plan.workdir}: {', '.join(names)}" if names else f"{self.get_task_family()} is done."
         )

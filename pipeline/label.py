@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from models.errors import UnreadableSource, UserError
-from models.records import Frame, Label, PosedFrame, Source
+from models.records import Frame, Label, Pass, PosedFrame, Source
 from models.split import by_source, choose_split
 from pipeline.planning import Request, read_footage, settle
 from pipeline.settings import BUILTIN
@@ -17,7 +17,8 @@ from storage.sources import OUTPUT_MARKER, exact_frames, find_sources
 from storage.workdir import SETTINGS_FILE, mark_as_output
 from tasks import builtin
 from tasks.machine import cores
-from tasks.plan import main_plan
+from tasks.passes import found_passes
+from tasks.planner import Planner
 from tasks.progress import progress
 
 log = logging.getLogger("egopass")
@@ -26,23 +27,24 @@ DEFAULT_OUT = Path("runs/label")
 IN_WORKDIR = "label"
 
 Detections = dict[str, list[PosedFrame]]  # by source name
+Passes = dict[str, list[Pass]]
 
 
 def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
     if not path.exists():
         raise UserError(f"{path} does not exist; name a video, a folder of footage or a work folder.")
     if _is_workdir(path):
-        sources, posed, labels = _start_from_workdir(path, labels)
+        sources, posed, passes, labels = _start_from_workdir(path, labels)
         out = out or path / IN_WORKDIR
     else:
-        sources, posed = find_sources(path), {}
+        sources, posed, passes = find_sources(path), {}, {}
     rows = label.starting_rows(labels, sources) if labels else []
     out = _claimed(out or DEFAULT_OUT)
 
     reels: dict[Source, label.Reel] = {}
     for source in sources:
         with _skipping_if_unreadable(source):
-            reels[source] = label.reel(source, posed.get(source.name, []), out)
+            reels[source] = label.reel(source, posed.get(source.name, []), passes.get(source.name, []), out)
     label.write_label_page(out, path, list(reels.values()), rows)
     names = {name for source in reels for name in source.pictures or [source.name]}
     if absent := [row["video"] for row in rows if row["video"] not in names]:
@@ -53,7 +55,7 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
     for source in [source for source, reel in reels.items() if not source.pictures and not reel["url"]]:
         with _skipping_if_unreadable(source):
             _copy_for_browsers(source, out / label.CACHE)
-            reels[source] = label.reel(source, posed.get(source.name, []), out)
+            reels[source] = label.reel(source, posed.get(source.name, []), passes.get(source.name, []), out)
         if not reels[source]["url"]:
             del reels[source]
         label.write_label_page(out, path, list(reels.values()), rows)
@@ -77,20 +79,23 @@ def _is_workdir(path: Path) -> bool:
     return (path / SETTINGS_FILE).is_file() and (path / OUTPUT_MARKER).is_file()
 
 
-def _start_from_workdir(path: Path, labels: Path | None) -> tuple[list[Source], Detections, Path | None]:
+def _start_from_workdir(
+    path: Path, labels: Path | None
+) -> tuple[list[Source], Detections, Passes, Path | None]:
     # The remembered labels may be gone by now, which does not matter where others are given.
     workdir, settings = settle(Request(str(path), {"study": ""} | ({"labels": ""} if labels else {})))
     sources = read_footage(workdir, settings).sources
+    planner = Planner(workdir, settings, sources, [])
     posed = {
         output.provenance.source: read_poses(output.path)
-        for output in main_plan(workdir, settings, sources, []).outputs
-        if output.provenance.kind == "poses" and output.path.exists() and not output.failure()
+        for output in planner.steady.values()
+        if output.path.exists() and not output.failure()
     }
     if not labels and settings.labels:
         labels = Path(settings.labels)
     if not labels and settings.videos == BUILTIN:
         labels = workdir / builtin.FOLDER / "labels.csv"
-    return sources, posed, labels
+    return sources, posed, found_passes(planner.passes), labels
 
 
 def _claimed(out: Path) -> Path:

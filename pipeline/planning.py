@@ -1,7 +1,7 @@
 """Checks a request and works out its plan, before Luigi schedules anything."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from models.errors import UserError
@@ -10,10 +10,11 @@ from models.settings import Settings
 from pipeline.settings import BUILTIN, check_paths, resolve
 from storage.labels import read_labels
 from storage.sources import OUTPUT_MARKER, Probes, find_sources
-from storage.workdir import SETTINGS_FILE, read_probes, read_remembered, remember, write_probes
+from storage.workdir import SETTINGS_FILE, read_claims, read_probes, read_remembered, remember, write_probes
 from tasks import builtin
 from tasks.lifecycle import claim_top
-from tasks.plan import Plan, main_plan
+from tasks.plan import Plan
+from tasks.planner import Planner
 from tasks.why import why_plan
 
 DEMO_WORKDIR = "runs/demo"
@@ -24,6 +25,7 @@ class Request:
     workdir: str = ""
     flags: Mapping[str, object] = field(default_factory=dict)  # the settings that were named
     preset: str = ""
+    on_gpu: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,20 +64,31 @@ def read_footage(workdir: Path, settings: Settings) -> Footage:
     return Footage(sources, read_labels(Path(labels), sources) if labels else [], probes)
 
 
-def plan_main_job(request: Request) -> tuple[Plan, Footage]:
+def planner_for(request: Request, for_experiments: bool = False) -> tuple[Planner, Probes]:
     workdir, settings = settle(request)
+    # Settled once and remembered, so that the same folder means the same files on any machine.
+    if settings.schedule == "auto" and (for_experiments or settings.student != "light"):
+        settings = replace(settings, schedule="full" if request.on_gpu else "short")
     footage = read_footage(workdir, settings)
-    return main_plan(workdir, settings, footage.sources, footage.labels), footage
+    return Planner(workdir, settings, footage.sources, footage.labels), footage.probes
 
 
 def adopt(plan: Plan, probes: Probes) -> None:
     """Makes the work folder remember a plan that has passed validation."""
-    if not (plan.workdir / SETTINGS_FILE).exists() and not (plan.workdir / OUTPUT_MARKER).exists():
-        ours = (name for stage in plan.stages() for name in stage.publishes)
-        if taken := [name for name in ours if (plan.workdir / name).exists()]:
-            raise UserError(
-                f"{plan.workdir} already holds a {taken[0]}, which would be lost; choose another --workdir."
-            )
+    is_new = not (plan.workdir / SETTINGS_FILE).exists() and not (plan.workdir / OUTPUT_MARKER).exists()
+    claims = read_claims(plan.workdir)
+    first_time = (
+        each
+        for each in plan.tops
+        if is_new or not (each.path.parent.is_dir() or each.stage.publishes[0] in claims)
+    )
+    if taken := [
+        name for each in first_time for name in each.stage.publishes if (plan.workdir / name).exists()
+    ]:
+        raise UserError(
+            f"{plan.workdir} already holds a {taken[0]}, which would be lost; "
+            "move it, or choose another --workdir."
+        )
     remember(plan.workdir, asdict(plan.settings))
     write_probes(plan.workdir, probes)
     claim_top(plan)
@@ -88,4 +101,4 @@ def stored_plan(workdir: str) -> Plan:
     folder, settings = settle(Request(workdir))
     if settings.labels and not settings.videos:
         return why_plan(folder, settings)
-    return plan_main_job(Request(workdir))[0]
+    return planner_for(Request(workdir))[0].main_plan()

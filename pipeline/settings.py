@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from models.errors import UserError
-from models.settings import PRESETS, Settings
+from models.settings import PRESETS, UNSTATED, Settings
 
 FIELDS = {field.name: field for field in fields(Settings)}
 BUILTIN = "builtin"
 SWITCH = {"true": True, "false": False}
 # These take a model's name, or a path to one.
-NAME_OR_PATH = ("detector", "backbone", "mmdet_model", "mmpose_model")
+NAME_OR_PATH = ("detector", "backbone", "resnet101", "mmdet_model", "mmpose_model")
 
 
 def flag(name: str) -> str:
@@ -44,6 +44,7 @@ def resolve(
     """A flag beats the preset, which beats what the file `where` remembers, which beats the default."""
     if preset and preset not in PRESETS:
         raise UserError(f'--preset cannot be "{preset}"; choose {" or ".join(PRESETS)}.')
+    remembered = {**UNSTATED, **remembered} if remembered else {}
     values = {
         name: parse(name, value, f"{where}: ") for name, value in remembered.items() if name not in flags
     }

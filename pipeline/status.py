@@ -8,9 +8,13 @@ from models.errors import UserError
 from models.records import Provenance
 from pipeline.settings import FIELDS, shown
 from storage.provenance import stored_files
+from tasks.experiments import TabulateExperiments
+from tasks.graph import with_ancestors
+from tasks.passes import ListPasses
 from tasks.plan import Plan
 from tasks.stage import Output
 
+OTHER_GOALS = {TabulateExperiments: "RunExperiments", ListPasses: "FindPasses"}
 CHANGES = {
     "video": "the video changed",
     "stage_version": "egopass changed how it is made",
@@ -23,14 +27,17 @@ CHANGES = {
 
 def status(plan: Plan) -> str:
     older: dict[tuple[str, str], list[Provenance]] = {}
-    planned = {output.path for output in plan.outputs}
+    groups = {stage.title: [each for each in plan.outputs if each.stage is stage] for stage in plan.stages()}
+    main = set(plan.outputs)
+    for top in (each for each in plan.tops if each not in main and each.stage in OTHER_GOALS):
+        groups[OTHER_GOALS[top.stage]] = [each for each in with_ancestors([top]) if each not in main]
+    planned = {output.path for outputs in groups.values() for output in outputs}
     for _, provenance in sorted(stored_files(plan.workdir, but=planned), key=lambda pair: _age(pair[0])):
         older.setdefault((provenance.stage, provenance.source), []).append(provenance)
     lines = [str(plan.workdir), plan.note, ""]
-    for stage in plan.stages():
-        outputs = [output for output in plan.outputs if output.stage is stage]
-        states = [_state(each, older.get((stage.title, each.provenance.source), [])) for each in outputs]
-        lines.append(f"{stage.title:<16}{_summary(states)}")
+    for title, outputs in groups.items():
+        states = [_state(each, older.get((each.stage.title, each.provenance.source), [])) for each in outputs]
+        lines.append(f"{title:<15} {_summary(states)}")
     lines += [f"\n{name} is left out: {why}." for name, why in plan.failures().items()]
     return "\n".join(lines)
 

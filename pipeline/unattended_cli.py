@@ -25,7 +25,7 @@ def _submit(args: argparse.Namespace) -> None:
     if stray := [option for option in args.sbatch if not option.startswith("-")]:
         raise UserError(f'--sbatch cannot be "{stray[0]}"; write one whole option, as in --sbatch=--qos=low.')
     cluster = Cluster(args.partition, args.gpu_partition, args.account, gpus, args.time, args.sbatch)
-    request = Request(args.workdir, _flags(args), args.preset)
+    request = Request(args.workdir, _flags(args), args.preset, on_gpu=bool(gpus))
     submit(goals()[args.goal], request, args.only, SWITCH[args.force], cluster, args.dry_run)
 
 
@@ -33,7 +33,7 @@ def _fetch(args: argparse.Namespace) -> None:
     """Gets, checks and prepares the models of a run, which then needs no network."""
     from pipeline.fetch import fetch
 
-    fetch(args.workdir, _flags(args), args.preset, args.why)
+    fetch(args.workdir, _flags(args), args.preset, args.why, args.experiments)
 
 
 def _clean(args: argparse.Namespace) -> None:
@@ -85,6 +85,7 @@ def add_commands(command: AddCommand) -> None:
     fetch = command("fetch", _fetch)
     fetch.add_argument("workdir", nargs="?", type=Path, help="A work folder whose settings name the models.")
     fetch.add_argument("--why", action="store_true", help="Also the models of RunWhy.")
+    fetch.add_argument("--experiments", action="store_true", help="Also the models of RunExperiments.")
     _add_settings(fetch)
 
     clean = command("clean", _clean)

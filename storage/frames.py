@@ -22,9 +22,9 @@ def write_frames(path: Path, provenance: Provenance, frames: Iterable[Frame]) ->
             append(jpegs, np.frombuffer(encode_jpeg(frame.pixels), np.uint8))
             offsets.append(len(jpegs))
             rows.append((frame.time_s, frame.source_size, frame.number, frame.name))
-        times_s, sizes, numbers, names = zip(*rows, strict=True)
+        times_s, sizes, numbers, names = zip(*rows, strict=True) if rows else ((),) * 4
         write_arrays(file, {"time_s": times_s, "source_size": sizes, "offsets": offsets})
-        write_arrays(file, {"names": names} if names[0] else {"frame_numbers": numbers})
+        write_arrays(file, {"names": names} if any(names) else {"frame_numbers": numbers})
 
 
 def frame_times(path: Path) -> np.ndarray:

@@ -12,6 +12,7 @@ from models.records import Size
 from storage.table import Row, read_table, read_text
 
 RECEIVER = "receiver"
+LABELLED_BY, BY_MODEL = "labelled_by", "model"
 SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
 DECIMAL = r"(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
@@ -44,7 +45,13 @@ def read_raw_labels(path: Path) -> list[RawLabel]:
 
 def _csv_labels(path: Path) -> list[RawLabel]:
     labels = []
-    for row in read_table(path, ["video", "x", "y", "w", "h"], ["time_s", "split"]):
+    for row in read_table(path, ["video", "x", "y", "w", "h"], ["time_s", "split", LABELLED_BY]):
+        if row.cells[LABELLED_BY].lower() == BY_MODEL:
+            raise row.error(
+                LABELLED_BY,
+                "a model found this pass, so it is no ground truth; confirm it with `egopass label WORKDIR`, "
+                "and give the labels.csv which that page saves.",
+            )
         if not row.cells["video"]:
             raise row.error("video", "it is empty; name the video or the picture.")
         x, y, w, h = (number(row, column) for column in "xywh")

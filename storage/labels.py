@@ -195,11 +195,12 @@ def _scale(raw: RawLabel, source: Source, size: Size) -> np.ndarray:
     )
 
 
+def box_cells(box_xyxy: Iterable[float]) -> list[float]:
+    x1, y1, x2, y2 = box_xyxy
+    return [round(float(value), 1) for value in (x1, y1, x2 - x1, y2 - y1)]
+
+
 def labels_csv(labels: Iterable[Label]) -> str:
     """For labels of videos."""
-    rows = [
-        (label.source, label.time_s, *(round(float(v), 1) for v in (x1, y1, x2 - x1, y2 - y1)), label.split)
-        for label in labels
-        for x1, y1, x2, y2 in [label.box_xyxy]
-    ]
+    rows = [(label.source, label.time_s, *box_cells(label.box_xyxy), label.split) for label in labels]
     return csv_text([("video", "time_s", "x", "y", "w", "h", "split"), *rows])

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from models.records import Provenance
 from storage.h5 import append, create_h5, growing_dataset, open_h5, read_arrays, write_arrays
@@ -22,7 +23,9 @@ def read_prior(path: Path) -> np.ndarray:
 
 
 @contextmanager
-def map_writer(path: Path, provenance: Provenance) -> Iterator[Callable[[float, np.ndarray, str], None]]:
+def map_writer(
+    path: Path, provenance: Provenance, **more: ArrayLike
+) -> Iterator[Callable[[float, np.ndarray, str], None]]:
     """Gives a function that adds a frame's time, its map, and its name if it is a picture."""
     rows: list[tuple[float, float, str]] = []
     with create_h5(path, provenance) as file:
@@ -41,9 +44,12 @@ def map_writer(path: Path, provenance: Provenance) -> Iterator[Callable[[float, 
             rows.append((time_s, float(heat.max()), name))
 
         yield add
-        flush()
-        times_s, peaks, names = zip(*rows, strict=True)
-        write_arrays(file, {"time_s": times_s, "peaks": peaks, **({"names": names} if names[0] else {})})
+        if waiting:
+            flush()
+        times_s, peaks, names = zip(*rows, strict=True) if rows else ((),) * 3
+        write_arrays(
+            file, {"time_s": times_s, "peaks": peaks, **({"names": names} if any(names) else {}), **more}
+        )
 
 
 def read_maps(path: Path, rows: Iterable[int]) -> list[np.ndarray]:

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 
 from tasks.machine import shares
-from tasks.stage import Output, Stage
+from tasks.stage import RUN_ID, Output, Stage
 
 
 def with_ancestors(outputs: Iterable[Output]) -> list[Output]:
@@ -54,12 +55,17 @@ def footage_s(outputs: Sequence[Output]) -> float:
 def luigi_tasks(missing: Sequence[Output], workers: int, devices: list[str]) -> list[Stage]:
     """One batch of each stage for each worker."""
     task_of: dict[Output, Stage] = {}
-    tasks = []
+    tasks, turns = [], cycle(devices)
     for group in in_groups(missing):
         batches = balanced(group, workers)
-        for batch, machine in zip(batches, shares(len(batches), devices), strict=True):
+        takes_all = len(batches) == 1 and group[0].stage.uses_gpu
+        for batch, machine in zip(
+            batches, shares(len(batches), [next(turns)] if takes_all else devices), strict=True
+        ):
             needed = (task_of.get(each) for output in batch for each in output.all_inputs())
             task = batch[0].stage(batch, machine, [each for each in dict.fromkeys(needed) if each])
+            if takes_all:  # several such tasks, as in RunExperiments, take turns on a device
+                task.resources = {f"egopass_{machine.device}_{RUN_ID}": 1}
             task_of.update(dict.fromkeys(batch, task))
             tasks.append(task)
     return tasks

@@ -50,7 +50,7 @@ def mended(outputs: Sequence[Output]) -> list[Output]:
 
 
 def _claims(plan: Plan) -> dict[str, str]:
-    return {name: each.provenance.fingerprint for each in plan.outputs for name in each.stage.publishes}
+    return {name: each.provenance.fingerprint for each in plan.tops for name in each.stage.publishes}
 
 
 def claim_top(plan: Plan) -> None:
@@ -68,7 +68,7 @@ def is_superseded(plan: Plan) -> bool:
 
 def top_files(plan: Plan) -> Iterator[tuple[Path, bytes | None]]:
     """What each file at the work folder's top should hold; None where its stage is not done."""
-    for output in (each for each in plan.outputs if each.stage.publishes):
+    for output in plan.tops:
         names = output.stage.publishes
         contents = output.stage.published(output) if output.path.exists() else [None] * len(names)
         yield from zip((plan.workdir / name for name in names), contents, strict=True)

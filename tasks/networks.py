@@ -25,7 +25,7 @@ from tasks.pretrained import mmdet_files, mmpose_files
 
 log = logging.getLogger("egopass")
 
-CONVERSION_VERSION = 3  # raise it when the meaning of a converted network changes
+CONVERSION_VERSION = 4  # raise it when the meaning of a converted network changes
 
 
 def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder:

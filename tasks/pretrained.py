@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from models.errors import UserError
+from models.people.interfaces import BALL_NAMES
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS, PublishedModel
-from models.settings import Settings
+from models.settings import DINO, Settings
 from storage.downloads import blazepose_file, hub_folder, url_file
 
 
 def fetch_people_models(settings: Settings) -> None:
-    from models.people.looks import LOOKS_MODEL
-
-    hub_folder(LOOKS_MODEL, settings.models)
+    hub_folder(DINO, settings.models)
     if settings.poses:
         return
     if settings.detector == "mmdet":
@@ -22,13 +21,29 @@ def fetch_people_models(settings: Settings) -> None:
         if (
             settings.detector != Settings.detector
         ):  # the default is known to load, which saves importing torch
-            from models.people.hf_network import read_person_class
+            from models.people.hf_network import read_classes
 
-            read_person_class(folder)
+            read_classes(folder)
     if settings.keypoints == "mmpose":
         mmpose_files(settings)
     else:
         blazepose_file(settings.models)
+
+
+def require_ball_class(settings: Settings) -> None:
+    if settings.detector == "mmdet":
+        from models.people.openmmlab.detector import MMDetector
+
+        knows_balls = bool(MMDetector(*mmdet_files(settings), "cpu").ball_labels)
+    elif not (knows_balls := settings.detector == Settings.detector):
+        from models.people.hf_network import read_classes
+
+        knows_balls = read_classes(hub_folder(settings.detector, settings.models))[1] is not None
+    if not knows_balls:
+        raise UserError(
+            f"The detector {settings.detector} has no class called {' or '.join(BALL_NAMES)}, "
+            f"so it cannot find passes; pass --detector {Settings.detector}."
+        )
 
 
 def mmdet_files(settings: Settings) -> tuple[Path, Path]:

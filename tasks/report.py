@@ -7,6 +7,7 @@ from typing import Any
 
 from models.evaluation import METHOD_NAMES, headline
 from models.records import Click
+from models.settings import UNSTATED
 from storage.identity import digest
 from storage.maps import read_prior
 from storage.pages import picture_url, write_page
@@ -26,10 +27,17 @@ class BuildMainReport(Stage):
     publishes = ("report.html",)
 
     @classmethod
-    def plan(cls, workdir: Path, scores: Output, frames: Sequence[Output], clicks: Sequence[Click]) -> Output:
+    def plan(
+        cls,
+        workdir: Path,
+        scores: Output,
+        frames: Sequence[Output],
+        clicks: Sequence[Click],
+        experiments: Output | None,
+    ) -> Output:
         """`frames` are of all the videos, so that the page can name those that are unreadable."""
         depends_on = {"study": digest([astuple(click) for click in clicks])}
-        inputs = {"scores": [scores], "frames": frames}
+        inputs = {"scores": [scores], "frames": frames, "experiments": [experiments] if experiments else []}
         return cls.planned(workdir, scores.settings, depends_on, inputs, detail=clicks)
 
     def make(self, outputs: Sequence[Output]) -> None:
@@ -54,19 +62,22 @@ class BuildMainReport(Stage):
             prior=picture_url(prior, 90),
             loss=line_chart(arrays["loss"]),
             model=about,
-            settings=_settings_used(output),
+            settings=_settings_used(scores),
+            hindsight=bool(scores.input("model").inputs["known"]),
+            experiments=next((read_summary(each.path) for each in output.inputs["experiments"]), None),
             study=study_section(scores, output.detail),
             **galleries(scores, self.machine),
         )
 
 
-def _settings_used(report: Output) -> dict[str, Any]:
+def _settings_used(scores: Output) -> dict[str, Any]:
     """Those that the stages depend on. A path stays out, since a report gets passed around."""
-    names = {name: None for each in with_ancestors([report]) for name in each.provenance.settings}
+    names = {name: None for each in with_ancestors([scores]) for name in each.provenance.settings}
+    names |= dict.fromkeys(UNSTATED)
     values = {
-        name: getattr(report.settings, name)
+        name: getattr(scores.settings, name)
         for name in names
-        if name not in ("labels", "study") and hasattr(report.settings, name)
+        if name not in ("labels", "study") and hasattr(scores.settings, name)
     }
     return {
         name: Path(value).name if Path(str(value)).is_absolute() else value for name, value in values.items()

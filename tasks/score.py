@@ -14,11 +14,11 @@ from models.teacher import pseudo_ground_truth
 from storage.frames import read_frames
 from storage.identity import digest
 from storage.maps import read_prior
-from storage.poses import read_poses
 from storage.scores import scores_json, write_scores
 from tasks.graph import footage_s
 from tasks.progress import progress
 from tasks.stage import Output, Stage
+from tasks.teacher import taught_poses
 from tasks.train import load_student
 
 
@@ -66,7 +66,7 @@ class ScoreStudent(Stage):
         total = len(exam.labels) or footage_s(output.inputs["poses"]) * self.settings.sample_fps
         verdicts, names, rows, times_s = [], [], [], []
         with progress(self.title, total, "frames") as tracker:
-            for name, row, frame, posed, label in _questions(output, prior, self.settings):
+            for name, row, frame, posed, label in questions(output, prior, self.settings):
                 teacher = pseudo_ground_truth(posed, prior, self.settings)
                 verdicts.append(judge(posed, look(student, frame.pixels)[0], teacher, label))
                 names.append(name)
@@ -86,22 +86,17 @@ class ScoreStudent(Stage):
             field.name: [getattr(each, field.name) for each in verdicts] for field in fields(Verdict)
         }
         columns |= {"video": names, "row": rows, "time_s": times_s}
-        write_scores(
-            output.path,
-            output.provenance,
-            summary,
-            columns,
-        )
+        write_scores(output.path, output.provenance, summary, columns)
 
 
-def _questions(
+def questions(
     output: Output, prior: np.ndarray, settings: Settings
 ) -> Iterator[tuple[str, int, Frame, PosedFrame, np.ndarray | None]]:
     """Each frame to score: its video, its row there, its pixels, its people and its label."""
     exam: Exam = output.detail
     labels = by_source(exam.labels)
     for poses in (each for each in output.inputs["poses"] if not each.failure()):
-        name, posed = poses.provenance.source, read_poses(poses.path)
+        name, posed = poses.provenance.source, taught_poses(poses, settings)
         boxes: dict[int, np.ndarray | None]
         if labels:
             boxes = {row: np.array(label.box_xyxy) for row, label in enumerate(labels[name])}

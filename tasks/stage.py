@@ -18,7 +18,7 @@ import luigi
 
 from models.errors import UserError
 from models.records import Provenance, Source
-from models.settings import Settings
+from models.settings import UNSTATED, Settings
 from storage.errors import explaining_os_errors
 from storage.h5 import damaged
 from storage.identity import digest
@@ -158,4 +158,5 @@ class Stage(Task):
 
 
 def chosen(settings: Settings, names: Iterable[str]) -> dict[str, Any]:
-    return {name: getattr(settings, name) for name in names}
+    values = {name: getattr(settings, name) for name in names}
+    return {name: value for name, value in values.items() if (name, value) not in UNSTATED.items()}

@@ -1,15 +1,17 @@
 """AggregatePrior and RenderPseudoGT."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from models.errors import UserError
+from models.people.pairs import facing_from_pairs
 from models.records import PosedFrame
 from models.settings import Settings
 from models.split import Part, within
-from models.teacher import TEACHER_SETTINGS, location_prior, pseudo_ground_truth
+from models.teacher import TEACHER_SETTINGS, centres_prior, location_prior, pseudo_ground_truth
 from storage.identity import digest
 from storage.maps import map_writer, read_prior, write_prior
 from storage.poses import read_poses
@@ -24,11 +26,13 @@ class AggregateTrainingPrior(Stage):
 
     @classmethod
     def plan(cls, workdir: Path, settings: Settings, poses: Sequence[Output], train: Part) -> Output:
-        return cls.planned(workdir, settings, {"split": digest(train)}, {"poses": poses}, detail=train)
+        depends_on = {"split": digest(train), **chosen(settings, ["prior_map"])}
+        return cls.planned(workdir, settings, depends_on, {"poses": poses}, detail=train)
 
     def make(self, outputs: Sequence[Output]) -> None:
         (output,) = outputs
-        prior, frames = location_prior(_training_frames(output.inputs["poses"], output.detail))
+        fit = centres_prior if self.settings.prior_map == "centres" else location_prior
+        prior, frames = fit(_training_frames(output.inputs["poses"], output.detail))
         if not frames:
             raise UserError("None of the training videos gave a frame; mend them, or add others to --videos.")
         if not prior.any():
@@ -55,14 +59,35 @@ class RenderVideoPseudoGT(Stage):
     @classmethod
     def plan(cls, workdir: Path, settings: Settings, poses: Output, prior: Output) -> Output:
         inputs = {"poses": [poses], "prior": [prior]}
-        return cls.planned(workdir, settings, chosen(settings, TEACHER_SETTINGS), inputs, poses.source)
+        depends_on = chosen(settings, TEACHER_SETTINGS)
+        if _judges_anew(poses, settings):
+            depends_on["facing"] = "pairs"
+        return cls.planned(workdir, settings, depends_on, inputs, poses.source)
 
     def make(self, outputs: Sequence[Output]) -> None:
         outputs = passing_failures_on(outputs, "poses")
         with progress(self.title, len(outputs), "videos") as tracker:
             for output in outputs:
-                prior, frames = read_prior(output.input("prior").path), read_poses(output.input("poses").path)
+                prior, frames = (
+                    read_prior(output.input("prior").path),
+                    taught_poses(output.input("poses"), self.settings),
+                )
                 with map_writer(output.path, output.provenance) as write_map:
                     for frame in frames:
                         write_map(frame.time_s, pseudo_ground_truth(frame, prior, self.settings), frame.name)
                 tracker.advance()
+
+
+def _judges_anew(poses: Output, settings: Settings) -> bool:
+    return poses.settings.facing_by_looks and not settings.facing_by_looks
+
+
+def taught_poses(poses: Output, settings: Settings) -> list[PosedFrame]:
+    """As a teacher with these settings sees them. RunExperiments gives the paper's the default's poses."""
+    frames = read_poses(poses.path)
+    if not _judges_anew(poses, settings):
+        return frames
+    return [
+        replace(frame, people=replace(frame.people, facing=facing_from_pairs(frame.people.keypoints)))
+        for frame in frames
+    ]

@@ -4,35 +4,47 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from models.errors import Damaged, UserError
-from models.records import Size
 from models.settings import Settings
-from models.split import Part, within
-from models.student.schedule import TRAINING_SETTINGS, Schedule, schedule_for
-from storage.downloads import backbone_name, hub_id, read_backbone
-from storage.examples import Examples
-from storage.h5 import read_arrays
+from models.split import Part
+from models.student.schedule import (
+    MAX_KEPT_FRAMES,
+    TRAINING_SETTINGS,
+    Schedule,
+    caveats,
+    keeps_features,
+    schedule_for,
+)
+from storage.examples import Examples, Inputs
+from storage.identity import digest
+from storage.shelf import Shelf
 from storage.table import csv_text
-from storage.tensors import read_about, read_pretrained, read_tensors, write_tensors
+from storage.tensors import read_about, read_tensors, write_tensors
+from tasks.examples import training_examples
 from tasks.machine import Machine, keep_freed_memory, use_torch_threads
 from tasks.poses import portable_people_settings
 from tasks.progress import progress
 from tasks.stage import Output, Stage, chosen
+from tasks.starting import fetch_start, start_settings, starting_student
 
 if TYPE_CHECKING:
     from models.student.network import Student
     from models.student.training import Trainer
 
 log = logging.getLogger("egopass")
+
+Key = TypeVar("Key")
+Read = TypeVar("Read")
 
 SAVE_INTERVAL_S = 30.0
 STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGUSR2")  # Luigi keeps SIGUSR1 for itself
@@ -46,19 +58,18 @@ class TrainStudent(Stage):
     publishes = ("model.safetensors", "loss.csv")
 
     @classmethod
-    def plan(cls, workdir: Path, settings: Settings, maps: Sequence[Output], train: Part) -> Output:
-        backbone = hub_id(backbone_name(settings.backbone), settings.models)
-        depends_on = {**chosen(settings, TRAINING_SETTINGS), "backbone": backbone}
-        return cls.planned(workdir, settings, depends_on, {"maps": maps}, detail=train)
+    def plan(
+        cls, workdir: Path, settings: Settings, maps: Sequence[Output], known: Sequence[Output], train: Part
+    ) -> Output:
+        """`maps` are the teacher's guesses, and `known` those of found or labelled receivers."""
+        depends_on = chosen(settings, TRAINING_SETTINGS) | start_settings(settings)
+        if known:
+            depends_on |= {"teacher": settings.teacher, "split": digest(train)}
+        return cls.planned(workdir, settings, depends_on, {"maps": maps, "known": known}, detail=train)
 
     @classmethod
     def fetch_models(cls, settings: Settings) -> None:
-        about, weights_path = read_backbone(settings.backbone, settings.models)
-        if settings.backbone != Settings.backbone:  # the default is known to fit, which saves importing torch
-            from models.student.network import feature_levels
-
-            feature_levels(about["architecture"])
-            read_pretrained(weights_path)
+        fetch_start(settings)
 
     @classmethod
     def published(cls, output: Output) -> list[bytes]:
@@ -70,45 +81,64 @@ class TrainStudent(Stage):
 
     def make(self, outputs: Sequence[Output]) -> None:
         (output,) = outputs
-        examples = _examples(output.inputs["maps"], output.detail)
+        examples = training_examples(output.inputs["maps"], output.inputs["known"], output.detail)
         trainer = self._new_trainer(schedule_for(len(examples), self.settings))
         checkpoint = output.path.with_suffix(".checkpoint.safetensors")
         with suppress(FileNotFoundError):
             trainer.resume(read_tensors(checkpoint)[0])
             log.info("%s: going on from step %d.", self.title, len(trainer.losses))
-        self._train(trainer, examples, output, checkpoint)
+        self._train(
+            trainer, examples, self._inputs(trainer, examples, output.path.parent), output, checkpoint
+        )
         about = {
             "blueprint": asdict(trainer.student.blueprint),
             "schedule": asdict(trainer.schedule),
+            "caveats": caveats(self.settings),
             "settings": portable_people_settings(self.settings),
-            "simulated": any(maps.source and maps.source.simulated for maps in output.inputs["maps"]),
+            "simulated": any(maps.source and maps.source.simulated for maps in output.all_inputs()),
         }
         write_tensors(output.path, output.provenance, trainer.weights(), about)
         checkpoint.unlink(missing_ok=True)
 
     def _new_trainer(self, schedule: Schedule) -> "Trainer":
-        from models.student.network import Blueprint, new_student
         from models.student.training import Trainer
 
         use_torch_threads(self.machine.threads)
         keep_freed_memory()
-        about, weights_path = read_backbone(self.settings.backbone, self.settings.models)
-        student = new_student(Blueprint(**about), read_pretrained(weights_path), schedule.seed)
-        state = "fine-tuned" if schedule.finetune else "frozen"
-        log.info(
-            "%s: %d frames, backbone %s, on %s.", self.title, schedule.frames, state, self.machine.device
-        )
-        return Trainer(student, schedule, self.machine.device)
+        student = starting_student(self.settings)
+        state = ", ".join(["fine-tuned" if schedule.finetune else "frozen", *caveats(self.settings)])
+        name, device = student.blueprint.architecture, self.machine.device
+        log.info("%s: %d frames, %s (%s), on %s.", self.title, schedule.frames, name, state, device)
+        return Trainer(student, schedule, device)
 
-    def _train(self, trainer: "Trainer", examples: Examples, output: Output, checkpoint: Path) -> None:
+    def _inputs(self, trainer: "Trainer", examples: Examples, folder: Path) -> Inputs:
+        pictures = partial(examples.pictures, size=trainer.student.blueprint.input_size)
+        if not keeps_features(self.settings, trainer.schedule):
+            return pictures
+        shelf = _feature_shelf(folder, self.machine)
+        if len(shelf.slots) > MAX_KEPT_FRAMES:
+            shelf.slots.clear()
+        frames = [examples.frame_of(index) for index in range(len(examples))]
+        new = {frame: np.array([index]) for index, frame in enumerate(frames) if frame not in shelf.slots}
+        with progress(f"{self.title}, backbone", len(new), "frames") as tracker:
+            # One at a time, so that a frame's features never depend on which others were new.
+            for frame, one in zip(new, read_ahead(pictures, new.values(), self.machine.threads), strict=True):
+                shelf.put(frame, trainer.features(np.stack(one))[0])
+                tracker.advance()
+        return lambda indices: [shelf.get(frames[index]) for index in indices]
+
+    def _train(
+        self, trainer: "Trainer", examples: Examples, inputs: Inputs, output: Output, checkpoint: Path
+    ) -> None:
         schedule, first = trainer.schedule, len(trainer.losses)
         start_s = saved_s = time.monotonic()
+        steps = range(first, schedule.steps)
         batches = read_ahead(
-            examples, schedule, first, trainer.student.blueprint.input_size, self.machine.threads
+            lambda step: examples.batch(*schedule.batch(step), inputs), steps, self.machine.threads
         )
         with _catching_stops() as stop, progress(self.title, schedule.steps, "steps", first) as tracker:
-            for count, (pictures, maps) in enumerate(batches, 1):
-                trainer.step(pictures, maps)
+            for count, batch in enumerate(batches, 1):
+                trainer.step(batch)
                 speed = count * schedule.batch_size / (time.monotonic() - start_s)
                 tracker.advance(note=f"loss {np.mean(trainer.losses[-20:]):.4f}, {speed:.0f} frames/s")
                 stopping = stop.is_set()
@@ -121,29 +151,18 @@ class TrainStudent(Stage):
                     )
 
 
-def _examples(all_maps: Sequence[Output], train: Part) -> Examples:
-    files: list[tuple[Path, Path]] = []
-    places = []
-    for maps in (each for each in all_maps if not each.failure()):
-        table = read_arrays(maps.path, "pseudo_gt", "time_s", "peaks")
-        rows = np.flatnonzero((table["peaks"] > 0) & within(train[maps.provenance.source], table["time_s"]))
-        places.append(np.column_stack([np.full(len(rows), len(files)), rows]))
-        files.append((maps.input("poses").input("frames").path, maps.path))
-    if not sum(map(len, places)):
-        raise UserError(
-            "Nobody faces the camera in any training frame; add footage, or pass --pose-prior false."
-        )
-    return Examples(files, np.concatenate(places))
+@lru_cache(maxsize=1)
+def _feature_shelf(folder: Path, machine: Machine) -> Shelf:
+    """The frozen backbone's features, which the students of RunExperiments share."""
+    return Shelf(folder)
 
 
-def read_ahead(
-    examples: Examples, schedule: Schedule, first: int, size: Size, threads: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Reads a few steps ahead, so that a GPU does not wait for JPEG decoding."""
+def read_ahead(read: Callable[[Key], Read], keys: Iterable[Key], threads: int) -> Iterator[Read]:
+    """Reads a few ahead, so that a GPU does not wait for JPEG decoding."""
     with ThreadPoolExecutor(threads) as pool:
         pending = []
-        for step in range(first, schedule.steps):
-            pending.append(pool.submit(examples.read, *schedule.batch(step), size))
+        for key in keys:
+            pending.append(pool.submit(read, key))
             if len(pending) > threads:
                 yield pending.pop(0).result()
         yield from (each.result() for each in pending)

@@ -62,7 +62,14 @@ def why_plan(workdir: Path, settings: Settings) -> Plan:
         workdir, settings, labels(table.test) | {"split": table.split}, inputs, detail=table
     )
     report = ReportWhy.planned(workdir, settings, {}, {"scores": [scores]}, detail=table.test)
-    return Plan(workdir, settings, with_ancestors([report]), f"Split: {table.split}")
+    outputs = with_ancestors([report])
+    return Plan(
+        workdir,
+        settings,
+        outputs,
+        [each for each in outputs if each.stage.publishes],
+        f"Split: {table.split}",
+    )
 
 
 class TrainWhy(Stage):

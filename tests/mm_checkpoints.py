@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import torch
 
+from models.checkpoints import read_checkpoint
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS
-from models.people.openmmlab.checkpoints import read_checkpoint
 from models.people.openmmlab.compat import import_library, quiet
 
 

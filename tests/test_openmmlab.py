@@ -9,10 +9,10 @@ import torch
 from mm_checkpoints import random_detector, random_keypoint_model, real_detr, stock_model
 from PIL import Image
 
+from models.checkpoints import read_checkpoint
 from models.errors import UserError
 from models.people.openmmlab import compat, network
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS
-from models.people.openmmlab.checkpoints import read_checkpoint
 from models.people.openmmlab.detector import MMDetector
 from models.people.openmmlab.keypoints import MMKeypoints
 

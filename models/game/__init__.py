@@ -15,7 +15,7 @@ from models.game.render import Box, draw_play, flatten, visible_box
 from models.game.simulation import WEARER, Event, Game, play
 from models.records import Size
 
-__all__ = ["LEAD_S", "WEARER", "Event", "Game", "Shot", "film", "play"]
+__all__ = ["LEAD_S", "WEARER", "Event", "Game", "Shot", "film", "film_play", "play"]
 
 LEAD_S = 2.0
 
@@ -32,7 +32,13 @@ def film(
     seed: int, duration_s: float, fps: int = 5, size: Size = (640, 360), field_of_view_deg: float = 90.0
 ) -> Iterator[Shot]:
     """Frame i shows play(seed, duration_s) at i / fps seconds. The field of view is horizontal."""
-    game = play(seed, duration_s)
+    return film_play(play(seed, duration_s), seed, duration_s, fps, size, field_of_view_deg)
+
+
+def film_play(
+    game: Game, seed: int, duration_s: float, fps: int, size: Size, field_of_view_deg: float
+) -> Iterator[Shot]:
+    """Any game, with the hall and the clothes of this seed."""
     rng = random.Random(f"looks {seed}")
     looks, panels = dress(rng, game.players.shape[1]), build_gym(rng)
     passes = (event for event in game.events if event.kind == "wearer_pass")

@@ -1,4 +1,4 @@
-"""Person boxes from a network of DETR's kind."""
+"""Person and ball boxes from a network of DETR's kind."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,8 +21,8 @@ class QueryDetector:
     def __call__(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
         inputs = (scaled(picture, self.network.input_size or _input_size(picture)) for picture in pictures)
         return [
-            _detections(scores, boxes, picture)
-            for picture, (scores, boxes) in zip(pictures, self.network(inputs), strict=True)
+            _detections(picture, *outputs)
+            for picture, outputs in zip(pictures, self.network(inputs), strict=True)
         ]
 
 
@@ -32,9 +32,12 @@ def _input_size(picture: np.ndarray) -> Size:
     return max(round(columns * scale), MIN_INPUT_SIDE_PX), max(round(rows * scale), MIN_INPUT_SIDE_PX)
 
 
-def _detections(scores: np.ndarray, boxes_cxcywh: np.ndarray, picture: np.ndarray) -> Detections:
-    found = np.flatnonzero(scores)
-    centres, halves = boxes_cxcywh[found, :2], boxes_cxcywh[found, 2:] / 2
+def _detections(
+    picture: np.ndarray, scores: np.ndarray, ball_scores: np.ndarray, boxes_cxcywh: np.ndarray
+) -> Detections:
+    centres, halves = boxes_cxcywh[:, :2], boxes_cxcywh[:, 2:] / 2
     corners = np.hstack([centres - halves, centres + halves]).clip(0, 1)
     rows, columns = picture.shape[:2]
-    return Detections((corners * [columns, rows, columns, rows]).astype(np.float32), scores[found])
+    boxes = (corners * [columns, rows, columns, rows]).astype(np.float32)
+    people, balls = scores > 0, ball_scores > 0
+    return Detections(boxes[people], scores[people], boxes[balls], ball_scores[balls])

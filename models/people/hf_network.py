@@ -1,4 +1,4 @@
-"""A Hugging Face object detector, as a network from RGB bytes to person scores and boxes."""
+"""A Hugging Face object detector, as a network from RGB bytes to scores and boxes."""
 
 from pathlib import Path
 
@@ -6,9 +6,9 @@ import torch
 import transformers
 
 from models.errors import UserError
+from models.people.interfaces import BALL_NAMES, MIN_BALL_SCORE, PERSON_NAMES
 from models.records import Size
 
-PERSON_NAMES = ("person", "player", "people", "pedestrian", "human")
 # A softmax head, as DETR's, is surer of itself than a head with a sigmoid for each class.
 MIN_SCORE_SOFTMAX, MIN_SCORE_SIGMOID = 0.5, 0.35
 # DETR scatters doubtful boxes over far crowds, so a box under this share of the picture's height needs more.
@@ -16,14 +16,14 @@ SMALL_HEIGHT, MIN_SCORE_SOFTMAX_SMALL = 0.1, 0.8
 
 
 class PersonNetwork(torch.nn.Module):
-    """Returns each query's person score (0 where it is too low) and its centre, width and height."""
+    """Returns each query's scores as a person and as a ball (0 where too low), and its centre and size."""
 
     mean: torch.Tensor
     std: torch.Tensor
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.person = read_person_class(folder)
+        self.person, self.ball = read_classes(folder)
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
@@ -44,21 +44,24 @@ class PersonNetwork(torch.nn.Module):
         self.register_buffer("mean", torch.tensor(mean).reshape(1, -1, 1, 1) * 255)
         self.register_buffer("std", torch.tensor(std).reshape(1, -1, 1, 1) * 255)
 
-    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, ...]:
         found = self.model(pixel_values=(pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std)
         logits = found.logits.float()
         if logits.shape[-1] > self.model.config.num_labels:  # the extra class is "nothing"
-            scores = logits.softmax(-1)[..., self.person]
+            classes = logits.softmax(-1)
+            scores = classes[..., self.person]
             large = found.pred_boxes[..., 3] > SMALL_HEIGHT
             enough = (scores >= MIN_SCORE_SOFTMAX_SMALL) | (large & (scores >= MIN_SCORE_SOFTMAX))
         else:
-            scores = logits.sigmoid()[..., self.person]
+            classes = logits.sigmoid()
+            scores = classes[..., self.person]
             enough = scores >= MIN_SCORE_SIGMOID
-        return scores * enough, found.pred_boxes
+        balls = scores * 0 if self.ball is None else classes[..., self.ball]
+        return scores * enough, balls * (balls >= MIN_BALL_SCORE), found.pred_boxes
 
 
-def read_person_class(folder: Path) -> int:
-    """From the config alone, so that it is a quick check of a detector."""
+def read_classes(folder: Path) -> tuple[int, int | None]:
+    """Those of a person and a ball. From the config alone, so that it is a quick check of a detector."""
     try:
         config = transformers.AutoConfig.from_pretrained(
             folder, local_files_only=True, trust_remote_code=False
@@ -70,7 +73,7 @@ def read_person_class(folder: Path) -> int:
     classes = {name.strip().lower(): int(index) for index, name in (config.id2label or {}).items()}
     for name in PERSON_NAMES:
         if name in classes:
-            return classes[name]
+            return classes[name], next((classes[each] for each in BALL_NAMES if each in classes), None)
     raise UserError(
         f"{folder}: none of this detector's classes is called {' or '.join(PERSON_NAMES)}; "
         "choose another --detector, or rename its person class under id2label in config.json."

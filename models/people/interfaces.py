@@ -7,10 +7,15 @@ import numpy as np
 
 from models.records import Detections
 
+# As detectors call their classes, in lower case.
+PERSON_NAMES = ("person", "player", "people", "pedestrian", "human")
+BALL_NAMES = ("sports ball", "sports_ball", "basketball", "ball")
+MIN_BALL_SCORE = 0.05  # low, since a ball is judged by how it moves
+
 
 class Detector(Protocol):
     def __call__(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
-        """The people in each RGB picture."""
+        """The people and balls in each RGB picture."""
 
 
 class KeypointModel(Protocol):

@@ -9,8 +9,9 @@ import numpy as np
 
 from models.drawing import scaled
 from models.people.runtime import Network
+from models.settings import DINO
 
-LOOKS_MODEL = "facebook/dinov2-small"
+LOOKS_MODEL = DINO
 CROP_SIZE = (84, 168)
 BANDS = 3  # in a standing person: head and shoulders, trunk, legs
 FEATURES = 384 * (1 + BANDS)

@@ -6,12 +6,19 @@ from functools import lru_cache
 
 import numpy as np
 
-from models.settings import Settings
+from models.records import Size
+from models.settings import DINO, GROWN_RESNET101, PAPER, Settings
 
-TRAINING_SETTINGS = ("finetune", "steps", "batch_size", "seed")
+TRAINING_SETTINGS = ("student", "loss", "optimiser", "finetune", "steps", "batch_size", "seed")
 MIN_FINETUNE_FRAMES = 200
-SHORT_EPOCHS, SHORT_STEPS, LONG_EPOCHS = 12, 400, 3
 MIN_STEPS = 20
+# The light student: so many epochs up to so many steps, and so many epochs once that is more.
+DINO_LENGTH, CONVOLUTIONAL_LENGTH = (24, 800, 1), (12, 400, 3)
+DINO_SIZE, CONVOLUTIONAL_SIZE = (448, 252), (384, 216)
+# The paper's networks, by --schedule.
+FULL_STEPS, SHORT_STEPS = 5000, 80
+FULL_SIZE, SHORT_SIZE, SHORT_POSE_SIZE = (656, 368), (320, 176), (192, 112)
+MAX_KEPT_FRAMES = 12_800  # whose features take 5.7 GB of scratch disk. More frames are seen only once.
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,8 @@ class Schedule:
     batch_size: int
     finetune: bool
     seed: int
+    loss: str
+    optimiser: str
 
     def batch(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The examples of this step, and which of them are mirrored."""
@@ -41,7 +50,48 @@ def _order(seed: int, epoch: int, frames: int) -> np.ndarray:
 
 def schedule_for(frames: int, settings: Settings) -> Schedule:
     """`auto` goes by the frames and never by the device, so that equal settings mean an equal model."""
-    epoch_steps = frames / settings.batch_size
-    steps = max(MIN_STEPS, min(SHORT_EPOCHS * epoch_steps, SHORT_STEPS), LONG_EPOCHS * epoch_steps)
-    finetune = frames >= MIN_FINETUNE_FRAMES if settings.finetune == "auto" else settings.finetune == "true"
-    return Schedule(frames, settings.steps or math.ceil(steps), settings.batch_size, finetune, settings.seed)
+    if settings.student == "light":
+        on_dino, epoch_steps = settings.backbone == DINO, frames / settings.batch_size
+        epochs, most_steps, long_epochs = DINO_LENGTH if on_dino else CONVOLUTIONAL_LENGTH
+        steps = math.ceil(max(MIN_STEPS, min(epochs * epoch_steps, most_steps), long_epochs * epoch_steps))
+        finetune = frames >= MIN_FINETUNE_FRAMES and not on_dino
+    else:
+        steps, finetune = FULL_STEPS if settings.schedule == "full" else SHORT_STEPS, True
+    finetune = finetune if settings.finetune == "auto" else settings.finetune == "true"
+    return Schedule(
+        frames,
+        settings.steps or steps,
+        settings.batch_size,
+        finetune,
+        settings.seed,
+        settings.loss,
+        settings.optimiser,
+    )
+
+
+def input_size(settings: Settings) -> Size:
+    if settings.student == "light":
+        return DINO_SIZE if settings.backbone == DINO else CONVOLUTIONAL_SIZE
+    if settings.schedule == "full":
+        return FULL_SIZE
+    return SHORT_POSE_SIZE if settings.student == "pose" else SHORT_SIZE
+
+
+def keeps_features(settings: Settings, schedule: Schedule) -> bool:
+    """Whether the backbone is run once for each frame, and not once for each epoch."""
+    frozen_dino = (settings.student, settings.backbone) == ("light", DINO) and not schedule.finetune
+    return frozen_dino and schedule.frames <= min(MAX_KEPT_FRAMES, schedule.steps * schedule.batch_size)
+
+
+def caveats(settings: Settings) -> list[str]:
+    """Where one of the paper's networks is not trained as the paper did it."""
+    if settings.student == "light":
+        return []
+    found = {
+        "trained from scratch": settings.student == "pose" and not settings.pose_weights,
+        "grown from ResNet-50's weights": settings.student != "pose" and settings.backbone == GROWN_RESNET101,
+        "short schedule": settings.schedule != "full",
+        f"{settings.steps} steps": settings.steps > 0,
+        f"batches of {settings.batch_size}": settings.batch_size != PAPER["batch_size"],
+    }
+    return [text for text, applies in found.items() if applies]

@@ -2,16 +2,22 @@
 
 import math
 import os
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from models.errors import UserError
+from models.records import Batch
+from models.scoring import unit_gaussians
 from models.student.network import Student
 from models.student.schedule import Schedule
 
 DECODER_RATE, BACKBONE_RATE, WEIGHT_DECAY = 3e-3, 2e-4, 0.01
+PAPER_RATE, PAPER_MOMENTUM, PAPER_DECAY = 1e-7, 0.9, 5e-4
+TARGET_SHARPNESS = 2  # so that a box which only overlaps the receiver's gets little
 OPTIMISER = "optimiser."
 
 
@@ -21,32 +27,50 @@ class Trainer:
         if self.device.type == "cuda":
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
             torch.use_deterministic_algorithms(True, warn_only=True)
-        # Always in eval mode: the backbone keeps its pretrained batch statistics, and nothing is random.
+        # In eval mode, so that the backbone keeps its pretrained batch statistics and nothing is random.
         self.student = student.eval().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.schedule = schedule
         self.losses: list[float] = []
         student.freeze(schedule.finetune)
-        groups = [
-            {"params": list(part.parameters()), "peak_rate": rate}
-            for part, rate in ((student.decoder, DECODER_RATE), (student.backbone, BACKBONE_RATE))
-        ]
-        self._optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
+        for layer in student.decoder.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.train(schedule.batch_size > 1)  # a new layer has no statistics to keep
+        self._optimiser = _optimiser(student, schedule)
         self._bfloat16 = has_fast_bfloat16(self.device)
 
-    def step(self, pictures: np.ndarray, maps: np.ndarray) -> None:
-        for group in self._optimiser.param_groups:
-            group["lr"] = group["peak_rate"] * self.schedule.rate_factor(len(self.losses))
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
-            logits = self.student(torch.from_numpy(pictures).to(self.device))
-        loss = functional.binary_cross_entropy_with_logits(logits, torch.from_numpy(maps).to(self.device))
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)
+
+    @torch.inference_mode()
+    def features(self, pictures: np.ndarray) -> np.ndarray:
+        """(B, rows, columns, channels) float16, which step() takes in place of the pictures."""
+        with self._precision():
+            (features,) = self.student.features(torch.from_numpy(pictures).to(self.device))
+        return features.permute(0, 2, 3, 1).half().cpu().numpy()
+
+    def step(self, batch: Batch) -> None:
+        inputs, maps = (torch.from_numpy(each).to(self.device) for each in (batch.inputs, batch.maps))
+        with self._precision():
+            if inputs.dtype == torch.uint8:
+                logits = self.student(inputs)
+            else:
+                logits = self.student.logits(self.student.decoder(inputs.permute(0, 3, 1, 2).float()))
+        loss = functional.binary_cross_entropy_with_logits(logits, maps)
+        if self.schedule.loss == "players":
+            loss = loss + players_loss(logits, maps, batch.unit_boxes)
         if not math.isfinite(loss.item()):
             raise UserError(
                 f"The loss became {loss.item()} at step {len(self.losses) + 1}, so no model was written; "
                 "try another --seed, or --finetune false."
             )
         self._optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.student.parameters(), 1.0)
+        if self.schedule.optimiser == "sgd":
+            (loss * maps.numel()).backward()  # the paper's rate is for the summed loss
+        else:
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(self.student.parameters(), 1.0)
+            for group in self._optimiser.param_groups:
+                group["lr"] = group["peak_rate"] * self.schedule.rate_factor(len(self.losses))
         self._optimiser.step()
         self.losses.append(loss.item())
 
@@ -76,6 +100,34 @@ class Trainer:
                 tensor = torch.empty_like(parameters[int(index)]).copy_(tensor)
             moments.setdefault(int(index), {})[name] = tensor
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": moments})
+
+
+def _optimiser(student: Student, schedule: Schedule) -> torch.optim.Optimizer:
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(student.parameters(), PAPER_RATE, PAPER_MOMENTUM, weight_decay=PAPER_DECAY)
+    # The pose network's stages are as deep and as unnormalised as a backbone.
+    decoder_rate = BACKBONE_RATE if student.blueprint.student == "pose" else DECODER_RATE
+    groups = [
+        {"params": list(part.parameters()), "peak_rate": rate}
+        for part, rate in ((student.decoder, decoder_rate), (student.backbone, BACKBONE_RATE))
+    ]
+    return torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
+
+
+def players_loss(logits: torch.Tensor, maps: torch.Tensor, unit_boxes: Sequence[np.ndarray]) -> torch.Tensor:
+    """The cross-entropy between the players' shares of each map and of the student's, by the scoring rule.
+
+    At the pixels, a near player outweighs ten far ones. Here each counts once.
+    """
+    down, across = (
+        pad_sequence([torch.tensor(each, dtype=torch.float32) for each in axis], batch_first=True).to(
+            maps.device
+        )
+        for axis in zip(*(unit_gaussians(boxes, maps.shape[1:]) for boxes in unit_boxes), strict=True)
+    )
+    wanted, found = (((down @ heat) * across).sum(dim=2) for heat in (maps, logits.sigmoid()))
+    shares = functional.normalize(wanted**TARGET_SHARPNESS, p=1)
+    return -(shares * functional.normalize(found + 1e-9, p=1).log()).sum(dim=1).mean()
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -35,6 +35,10 @@ LIGHT_STAGES = {
     "ExtractFrames": Resources(4, 4, 120),
     "AggregatePrior": Resources(1, 4, 60),
     "RenderPseudoGT": Resources(1, 4, 60),
+    "ListPasses": Resources(1, 4, 15),
+    "ExtractPassFrames": Resources(4, 4, 120),
+    "RenderReceivers": Resources(1, 4, 60),
+    "TabulateExperiments": Resources(1, 4, 60),
     "BuildReport": Resources(1, 8, 60),
 }
 

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from models.errors import UnreadableSource, UserError
-from models.records import PosedFrame, Source
+from models.records import Pass, PosedFrame, Source
 from storage.identity import digest
 from storage.label_formats import RawLabel, read_raw_labels
 from storage.labels import Lookup, matched
@@ -23,7 +23,7 @@ Reel = dict[str, Any]  # one source, as the page's scripts take it
 Row = dict[str, Any]  # one line of labels.csv
 
 
-def reel(source: Source, posed: Sequence[PosedFrame], out: Path) -> Reel:
+def reel(source: Source, posed: Sequence[PosedFrame], passes: Sequence[Pass], out: Path) -> Reel:
     """A video has no `url` while its copy is still to be made."""
     if source.failure:
         raise UnreadableSource(source.failure)
@@ -32,7 +32,15 @@ def reel(source: Source, posed: Sequence[PosedFrame], out: Path) -> Reel:
         for frame in posed
         if len(frame.people)
     ]
-    shared = {"name": source.name, "detections": detections}
+    found = [
+        {
+            "release_s": each.release_s,
+            "time_s": each.times_s[0] if each.times_s else None,
+            "boxes": each.players_xyxy[0].astype(float).round(1).tolist() if each.times_s else [],
+        }
+        for each in passes
+    ]
+    shared = {"name": source.name, "detections": detections, "passes": found}
     if source.pictures:
         paths = [picture_path(source, index) for index in range(len(source.pictures))]
         pictures = [

@@ -1,4 +1,4 @@
-"""Person boxes from an mmdet model."""
+"""Person and ball boxes from an mmdet model."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from models.errors import UserError
+from models.people.interfaces import BALL_NAMES, MIN_BALL_SCORE, PERSON_NAMES
 from models.people.openmmlab.network import Network, innermost_dataset, to_bgr
 from models.records import Detections
 
-PERSON_NAMES = ("person", "pedestrian", "human", "player")
 # Heads with a sigmoid for each class (RTMDet) score a clear person far lower than softmax heads (DETR).
 MIN_SIGMOID_SCORE = 0.3
 MIN_SOFTMAX_SCORE = 0.7
@@ -23,6 +23,7 @@ class MMDetector:
         with self._network.building(config):
             classes = _class_names(self._network)
         self._person_labels = [i for i, name in enumerate(classes) if name.lower() in PERSON_NAMES]
+        self.ball_labels = [i for i, name in enumerate(classes) if name.lower() in BALL_NAMES]
         if not self._person_labels:
             raise UserError(
                 f"{checkpoint} has no class named {' or '.join(PERSON_NAMES)}: its classes begin with "
@@ -52,12 +53,11 @@ class MMDetector:
         height, width = picture.shape[:2]
         # mmdet clips to the padded input, which reaches beyond the picture.
         boxes = np.clip(instances.bboxes, 0, [width, height, width, height]).astype(np.float32)
-        keep = (
-            np.isin(instances.labels, self._person_labels)
-            & (instances.scores >= self.min_score)
-            & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
-        )
-        return Detections(boxes[keep], instances.scores[keep].astype(np.float32))
+        scores = instances.scores.astype(np.float32)
+        whole = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
+        people = whole & np.isin(instances.labels, self._person_labels) & (scores >= self.min_score)
+        balls = whole & np.isin(instances.labels, self.ball_labels) & (scores >= MIN_BALL_SCORE)
+        return Detections(boxes[people], scores[people], boxes[balls], scores[balls])
 
 
 def _class_names(network: Network) -> list[str]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from models.checkpoints import read_checkpoint
 from models.errors import UserError
-from models.people.openmmlab.checkpoints import read_checkpoint
 from models.people.openmmlab.compat import import_library, quiet
 
 # A CPU is quickest while a batch fits its cache.

@@ -1,4 +1,4 @@
-"""Read an OpenMMLab checkpoint without running code from it."""
+"""Read a PyTorch checkpoint, OpenMMLab's too, without running code from it."""
 
 import pickle
 from collections import OrderedDict
@@ -52,7 +52,7 @@ def read_checkpoint(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]
         ) from error
     weights = content.get("state_dict", content) if isinstance(content, dict) else None
     if not isinstance(weights, dict):
-        raise UserError(f"{path} holds no state_dict. Give a checkpoint saved by mmdet or mmpose.")
+        raise UserError(f"{path} holds no state_dict. Give a checkpoint of weights.")
     # Changed in place, since the dictionary carries the layers' versions as an attribute.
     torch.nn.modules.utils.consume_prefix_in_state_dict_if_present(weights, "module.")
     return weights, content.get("meta") or {}

@@ -1,0 +1,1 @@
+"""How well FindPasses finds the passes of simulated games."""

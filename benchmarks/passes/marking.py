@@ -1,0 +1,32 @@
+"""Compares found passes with the true ones."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from benchmarks.passes.footage import Reel
+from models.boxes import iou
+from models.records import Pass
+from models.scoring import MIN_IOU
+
+WITHIN_S = 0.5
+
+
+def marks(reel: Reel, found: Sequence[Pass]) -> Counter:
+    """A found pass answers one true pass at most."""
+    counts, left = Counter(), list(found)
+    for truth in reel.passes():
+        near = [each for each in left if abs(each.release_s - truth.release_s) <= WITHIN_S][:1]
+        left = [each for each in left if each not in near]
+        if truth.is_whole:
+            counts.update(true=1, found=len(near))
+            for each in (each for each in near if each.times_s):
+                overlap = iou(each.players_xyxy[0][:1], reel.receiver_xyxy(truth, each.times_s[0])[None])
+                counts.update(boxed=1, right=int(overlap[0, 0] >= MIN_IOU))
+    counts.update(false=len(left))
+    return counts
+
+
+def shares(counts: Counter) -> list[float]:
+    """Found, precision, with a box, and the right receiver among those with a box."""
+    true, found, false, boxed, right = (counts[name] for name in ("true", "found", "false", "boxed", "right"))
+    return [found / true, found / max(found + false, 1), boxed / max(found, 1), right / max(boxed, 1)]

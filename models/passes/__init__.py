@@ -1,0 +1,1 @@
+"""Finds the wearer's passes in unlabelled video, from geometry and time."""

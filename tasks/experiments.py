@@ -1,0 +1,108 @@
+"""The last stage of RunExperiments, which gathers every variant's scores into the tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from models import scoring
+from models.evaluation import METHODS
+from models.experiments import CONFIDENCE, SALIENCY, Row, figures
+from models.settings import Settings
+from models.student.schedule import caveats
+from models.teacher import confidence_map
+from storage.experiments import experiments_csv, experiments_latex
+from storage.h5 import read_arrays
+from storage.maps import read_prior
+from storage.scores import read_summary, write_scores
+from tasks.passes import found_passes
+from tasks.score import questions
+from tasks.stage import Output, Stage
+
+
+@dataclass(frozen=True)
+class Entry:
+    row: Row
+    scores: list[Output]  # for each seed
+
+
+class TabulateExperiments(Stage):
+    title = "TabulateExperiments"
+    kind = "experiments"
+    publishes = ("experiments.csv", "experiments.tex")
+
+    @classmethod
+    def plan(cls, workdir: Path, settings: Settings, entries: list[Entry]) -> Output:
+        inputs = {"scores": list(dict.fromkeys(each for entry in entries for each in entry.scores))}
+        return cls.planned(workdir, settings, {"seeds": settings.seeds}, inputs, detail=entries)
+
+    @classmethod
+    def published(cls, output: Output) -> list[bytes]:
+        summary = read_summary(output.path)
+        return [experiments_csv(summary).encode(), experiments_latex(summary).encode()]
+
+    def make(self, outputs: Sequence[Output]) -> None:
+        (output,) = outputs
+        entries: list[Entry] = output.detail
+        right = {
+            entry.row.name: np.array([_right(entry.row, each) for each in entry.scores]) for entry in entries
+        }
+        first = entries[0].scores[0]
+        videos = read_arrays(first.path, "scores", "video")["video"].tolist()
+        rows = []
+        for entry in entries:
+            row = entry.row
+            reference = "student" if row.table == 2 else f"{'student' if row.is_trained else 'teacher'}, full"
+            rows.append(
+                {
+                    "table": row.table,
+                    "method": row.name,
+                    "caveats": _caveats(entry),
+                    "supervised": row.is_supervised,
+                    "paper_accuracy": row.paper_accuracy,
+                    "paper_name": row.paper_name,
+                    "is_reference": row.name == reference,
+                    **figures(right[row.name], right[reference], videos),
+                }
+            )
+        summary = {
+            "n": len(videos),
+            "seeds": self.settings.seeds,
+            "simulated": first.detail.simulated,
+            "rows": rows,
+        }
+        columns = {
+            "video": videos,
+            "method": list(right),
+            "right": [each.mean(axis=0) for each in right.values()],
+        }
+        write_scores(output.path, output.provenance, summary, columns)
+
+
+def _right(row: Row, scores: Output) -> np.ndarray:
+    """For each test frame."""
+    if row.method not in (SALIENCY, CONFIDENCE):
+        return read_arrays(scores.path, "scores", "right")["right"][:, METHODS.index(row.method)]
+    from models.saliency import saliency
+
+    right = []
+    for _, _, frame, posed, label in questions(scores, read_prior(scores.input("prior").path), row.settings):
+        assert label is not None
+        pick = scoring.pick(
+            saliency(frame.pixels) if row.method == SALIENCY else confidence_map(posed), posed
+        )
+        right.append(pick != scoring.NOBODY and scoring.matches(posed, label)[pick])
+    return np.array(right)
+
+
+def _caveats(entry: Entry) -> list[str]:
+    row = entry.row
+    found = caveats(row.settings) if row.is_trained else []
+    if row.settings.teacher == "hindsight":
+        passes = [
+            maps.input("frames").input("passes") for maps in entry.scores[0].input("model").inputs["known"]
+        ]
+        count = sum(bool(each.times_s) for some in found_passes(passes).values() for each in some)
+        found.append(f"{count} found passes")
+    return found

@@ -1,0 +1,145 @@
+"""FindPasses."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from models.errors import UnreadableSource
+from models.records import Detections, Frame, Pass, People, Source
+from models.settings import Settings
+from storage.decoding import Video, fitted_size
+from storage.h5 import create_h5, read_arrays, write_arrays, write_failure
+from storage.passes import passes_csv, read_passes, write_passes
+from storage.sources import whole_id
+from tasks.poses import in_batches, people_settings
+from tasks.pretrained import fetch_people_models, require_ball_class
+from tasks.progress import progress
+from tasks.stage import Output, Stage
+
+if TYPE_CHECKING:
+    from models.passes.sightings import Look
+
+log = logging.getLogger("egopass")
+
+Detect = Callable[[Iterable[Frame]], Iterator[tuple[Frame, Detections]]]
+
+
+class FindVideoPasses(Stage):
+    title = "FindPasses"
+    kind = "passes"
+    uses_gpu = True
+
+    @classmethod
+    def plan(cls, workdir: Path, settings: Settings, sources: Sequence[Source]) -> list[Output]:
+        """For each video. Pictures have no time to reason over."""
+        detector = {name: value for name, value in people_settings(settings).items() if "det" in name}
+        shared = {"frame_side_px": settings.frame_side_px, **detector}
+        return [
+            cls.planned(workdir, settings, {"video": source.content_id, **shared}, {}, source)
+            for source in sources
+            if not source.pictures
+        ]
+
+    @classmethod
+    def fetch_models(cls, settings: Settings) -> None:
+        fetch_people_models(replace(settings, poses=""))
+        require_ball_class(settings)
+
+    def make(self, outputs: Sequence[Output]) -> None:
+        detect = self._detect()
+        with progress(
+            self.title, sum(each.source.duration_s for each in outputs if each.source), "s"
+        ) as tracker:
+            for output in outputs:
+                assert output.source
+                try:
+                    write_passes(
+                        output.path, output.provenance, *self._find(output.source, detect, tracker.advance)
+                    )
+                except UnreadableSource as error:
+                    log.warning("Skipping %s: %s.", output.source.name, error)
+                    seen = "" if output.source.failure else whole_id(output.source)
+                    write_failure(output.path, output.provenance, str(error), seen)
+
+    def _detect(self) -> Detect:
+        """Without the wearer's own arms, which would catch every dribble."""
+        from tasks import networks
+
+        device, threads = self.machine.device, self.machine.threads
+        detector = networks.detector(self.settings, device, threads)
+        candidates = networks.candidates(replace(self.settings, facing="pairs"), device, threads)
+
+        def detect(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Detections]]:
+            for batch in in_batches(frames):
+                pictures = [frame.pixels for frame in batch]
+                found = detector(pictures)
+                others = candidates(
+                    pictures, [People.of_boxes(each.boxes_xyxy, each.scores) for each in found]
+                )
+                for frame, each, people in zip(batch, found, others, strict=True):
+                    yield frame, replace(each, boxes_xyxy=people.boxes_xyxy, scores=people.scores)
+
+        return detect
+
+    def _find(
+        self, source: Source, detect: Detect, advance: Callable[[float], None]
+    ) -> tuple[list[Pass], float]:
+        """The passes, and the share of the video that got a close look."""
+        from models.passes import catchers, first_look
+        from models.passes.tracks import MAX_GAP_S, Tracker
+
+        if source.failure:
+            raise UnreadableSource(source.failure)
+        video, side_px, threads = Video(source.path), self.settings.frame_side_px, self.machine.threads
+        timeline = video.timeline
+        if not 0 < timeline.step_s <= MAX_GAP_S:
+            log.warning("%s has too few frames a second to show a pass.", source.name)
+            advance(source.duration_s)
+            return [], 0.0
+        glanced = {}
+        for frame, found in detect(
+            video.frames(timeline.steady_numbers(first_look.FIRST_FPS), side_px, threads)
+        ):
+            glanced[frame.time_s] = first_look.glance(found, frame.size)
+        numbers = timeline.steady_numbers(first_look.CLOSE_FPS)
+        wanted = first_look.worth_a_look(list(glanced), list(glanced.values()), timeline.times_s[numbers])
+
+        def looks() -> Iterator["Look"]:
+            tracker, done_s = Tracker(), 0.0
+            for frame, found in detect(video.frames(numbers[wanted], side_px, threads)):
+                yield tracker.follow(frame, found)
+                advance(frame.time_s - done_s)
+                done_s = frame.time_s
+            advance(source.duration_s - done_s)
+
+        scale = np.divide(source.size, fitted_size(source.size, side_px))
+        return list(catchers.passes(looks(), scale.tolist())), float(wanted.mean())
+
+
+class ListPasses(Stage):
+    title = "ListPasses"
+    kind = "pass_list"
+    publishes = ("passes.csv",)
+
+    @classmethod
+    def plan(cls, workdir: Path, settings: Settings, passes: Sequence[Output]) -> Output:
+        return cls.planned(workdir, settings, {}, {"passes": passes})
+
+    @classmethod
+    def published(cls, output: Output) -> list[bytes]:
+        return [read_arrays(output.path, cls.kind, "csv")["csv"][0].encode()]
+
+    def make(self, outputs: Sequence[Output]) -> None:
+        (output,) = outputs
+        with create_h5(output.path, output.provenance) as file:
+            write_arrays(file, {"csv": [passes_csv(found_passes(output.inputs["passes"]))]})
+
+
+def found_passes(outputs: Sequence[Output]) -> dict[str, list[Pass]]:
+    """By video, for those that are done."""
+    done = (each for each in outputs if each.path.exists() and not each.failure())
+    return {each.provenance.source: read_passes(each.path) for each in done}
