@@ -15,11 +15,12 @@ from models.boxes import iou
 from models.drawing import scaled
 from models.errors import UserError
 from models.people.blazepose_network import BlazePoseNetwork
+from models.people.crops import Crops
 from models.people.detector import QueryDetector
 from models.people.hf_network import PersonNetwork
 from models.people.pairs import facing_from_pairs
 from models.people.runtime import ov
-from models.people.torch_runtime import TorchNetwork
+from models.people.torch_runtime import TorchNetwork, cut
 from models.settings import Settings
 from storage.downloads import blazepose_file, hub_folder
 from storage.frames import read_frames
@@ -76,6 +77,18 @@ def test_blazepose_in_torch_equals_openvino(pictures, device):
         np.testing.assert_allclose(
             landmarks, exact(crop[None])["Identity"][0], atol=0.05 if device == "cpu" else 5
         )
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("smooth", [True, False])
+def test_crops_cut_by_torch_equal_those_cut_by_opencv(pictures, device, smooth):
+    mixed = [pictures[0], pictures[0][::-1], pictures[0], pictures[0][:300, :500]]
+    boxes = np.array([[0, 0, 500, 300], [200, 100, 260, 220], [100, 20, 400, 290]])
+    windows = [boxes, boxes[1:], boxes[:0], boxes[:1] if smooth else boxes - 30.5]
+    crops = Crops(mixed, windows, [(84, 168)] * 3 + [(100, 60)], smooth)
+    found = [crop.cpu().numpy() for some in cut(crops, torch.device(device)) for crop in some]
+    for ours, expected in zip(found, crops, strict=True):
+        assert np.abs(ours - expected).mean() < (1.5 if smooth else 0.7 / 255)
 
 
 def test_another_hugging_face_detector_by_folder(tmp_path, pictures, monkeypatch):

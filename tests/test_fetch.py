@@ -12,7 +12,7 @@ from tasks.train import TrainStudent
 
 def test_a_filled_folder_stands_in_for_the_caches_and_is_mended(tmp_path, monkeypatch):
     models = tmp_path / "models"
-    damaged = [models / BLAZEPOSE_FILE, models / "timm/resnet18.a1_in1k/model.safetensors"]
+    damaged = [models / BLAZEPOSE_FILE, models / "facebook/dinov2-small/model.safetensors"]
     damaged[1].parent.mkdir(parents=True)
     for path in damaged:
         path.write_bytes(b"half a download")
@@ -34,10 +34,10 @@ def test_the_work_folder_and_why_decide_what_is_fetched(project, monkeypatch, ca
     monkeypatch.setattr("pipeline.fetch._convert", lambda settings: None)
     shutil.rmtree(project / "videos")
 
-    egopass("fetch", project / "run", "--why")
+    egopass("fetch", project / "run", "--why", "--experiments")
 
     printed = capsys.readouterr().out
-    assert all(name in printed for name in ("detr", "dinov2", "resnet18", "siglip2", "gpt2"))
+    assert all(name in printed for name in ("detr", "dinov2", "resnet50", "siglip2", "gpt2"))
 
 
 def test_a_mistyped_work_folder_is_an_error(tmp_path):

@@ -131,7 +131,7 @@ def test_workers_change_nothing(project):
 
 @pytest.mark.parametrize("by_signal", [True, False])
 def test_an_interrupted_training_ends_in_the_same_model(project, monkeypatch, by_signal):
-    run, flags = project / "run", {"finetune": "true"}
+    run, flags = project / "run", {} if by_signal else {"finetune": "true", "backbone": "resnet18.a1_in1k"}
     assert build("TrainFCN", run, **flags)
     whole, step, calls = (run / "model.safetensors").read_bytes(), Trainer.step, []
 

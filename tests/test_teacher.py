@@ -8,7 +8,7 @@ from footage import posed_frame
 from models.people.pairs import facing_from_pairs
 from models.scoring import pick
 from models.settings import PAPER, Settings
-from models.teacher import location_prior, pseudo_ground_truth
+from models.teacher import centres_prior, confidence_map, location_prior, pseudo_ground_truth
 
 SIZE = (32, 18)
 
@@ -75,6 +75,31 @@ def test_the_default_map_has_a_peak_on_each_player_by_their_share_of_the_best():
     frame = posed_frame([[62, 102, 142, 262], [402, 102, 482, 262]], facing=[1, 0.8])
     found = pseudo_ground_truth(frame, np.ones((90, 160)), Settings())
     np.testing.assert_allclose(found[45, [25, 35, 110, 70]], [1, math.exp(-2), 0.8**4, 0], atol=1e-3)
+
+
+def test_a_back_in_front_takes_nothing_from_the_player_behind_it():
+    frame = posed_frame([[280, 100, 360, 300], [270, 90, 350, 310]], scores=[0.9, 1], facing=[1, 0.1])
+    flat = Settings(teacher_map="boxes", size_prior=False)
+    np.testing.assert_allclose(pseudo_ground_truth(frame, np.ones((90, 160)), flat)[50, [68, 80]], [1 / 9, 1])
+    assert pick(pseudo_ground_truth(frame, np.ones((90, 160)), Settings()), frame) == 0
+
+
+def test_the_default_prior_counts_each_player_once_however_big():
+    # Centres at 0.25 and 0.75 with weights 1 and 3: a mean of 0.625, and a variance of 3/64.
+    frames = [
+        posed_frame([[0, 0, 320, 360]], [0.25]),
+        posed_frame([[470, 0, 490, 50]], [0.75]),
+        posed_frame([]),
+    ]
+    prior, count = centres_prior(frames, (4, 2))
+    assert count == 3
+    np.testing.assert_allclose(prior, [np.exp([-8 / 3, -2 / 3, 0, -2 / 3])] * 2)
+    assert not centres_prior([posed_frame([])])[0].any()
+
+
+def test_the_pose_network_as_it_comes_sums_confidences():
+    frame = posed_frame([[0, 0, 320, 360], [160, 0, 480, 360]], scores=[0.5, 0.75])
+    np.testing.assert_allclose(confidence_map(frame)[10, [20, 60, 100, 140]], [0.5, 1.25, 0.75, 0])
 
 
 @pytest.mark.parametrize("settings", [Settings(), Settings(**PAPER)])

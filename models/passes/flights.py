@@ -18,10 +18,12 @@ LOB_S = 0.9  # a longer flight could be a shot, so its catch must be seen
 DEPTHS = np.array([0.2, 0.6, 1.0])  # between a player's least and most distance
 USUAL_SPEED_M_S, SPEED_LOG = 11.0, 0.42
 REACH_M, IN_HAND_M, DRIBBLE_M, LEAVING_M = 0.45, 1.0, 2.0, 3.6  # from the wearer's eyes
+NEAR_SHARE = 0.75  # of the way to the catcher: a ball first seen beyond it may have been theirs all along
 WAIST_M, EYE_M, CATCH_M, OVERHEAD_M = 1.05, 1.68, 2.1, 2.4  # above the floor
 GRAVITY_M_S2 = 9.81
 SEEN = 0.3  # a ball's score, or a sum of them, that is more than noise
 SURE = 0.7  # a ball with this score counts against a story that does not explain it
+MIN_BEYOND = 0.1  # the ball must be glimpsed in the last part of its way
 MIN_EVIDENCE = 1.9
 MIN_APART_S = 1.4
 
@@ -101,19 +103,19 @@ def _evidence(
         if len(look.balls):
             fit = _fit(look, catcher, progress[row], flight_s, end_m)
             fits[row] = (fit * look.balls[:, 3:]).max(axis=0)
-            near_fits[row] = (fit * look.balls[:, 3:])[look.ball_distances_m < LEAVING_M].max(
-                axis=0, initial=0
-            )
+            near = look.ball_distances_m[:, None] < np.minimum(LEAVING_M, NEAR_SHARE * end_m)
+            near_fits[row] = (fit * look.balls[:, 3:] * near).max(axis=0)
             doubts[row] = np.maximum(look.balls[0, 3] - SURE, 0) / (1 - SURE) * np.maximum(1 - 3 * fit[0], 0)
     before, flying = progress <= 0, (progress > 0) & (progress < 1)
     held = (progress >= 1) * np.interp(since_s - flight_s, [0.3, 0.65], [1, 0.5]) * (since_s < AFTER_S)
-    had = np.minimum((fits * before * (since_s > -0.5)).sum(axis=0), 1)
+    had = np.minimum((near_fits * before * (since_s > -0.5)).sum(axis=0), 1)
     left = np.minimum((near_fits * flying * (progress < 0.6)).sum(axis=0), 1)
     flew, caught = ((fits * phase).sum(axis=0) for phase in (flying, held))
     arrived = caught + (fits * flying * (progress >= 0.5)).sum(axis=0)
     against = (doubts * (before + flying + 0.3 * held)).sum(axis=0)
     odd_speed = (np.log(flight_s / (0.15 + end_m / USUAL_SPEED_M_S)) / SPEED_LOG) ** 2 / 2
     possible = (weights.max(axis=0) > SEEN) & (end_m > IN_HAND_M) & (had + left > 0.5) & (flew > SEEN)
+    possible &= ((fits - near_fits) * ~before).sum(axis=0) > MIN_BEYOND
     possible &= np.where(flight_s > LOB_S, caught, arrived) > SEEN
     return possible * (0.7 * had + left + flew + 0.8 * caught - against - odd_speed)
 

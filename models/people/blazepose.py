@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from models.people.crops import Crops
 from models.people.runtime import Network
 
 OUTPUTS = ("Identity",)
@@ -21,10 +21,10 @@ class BlazePose:
 
     def __call__(self, pictures: Sequence[np.ndarray], boxes_xyxy: Sequence[np.ndarray]) -> list[np.ndarray]:
         squares = [_squares(boxes) for boxes in boxes_xyxy]
-        crops = (
-            _crop(picture, square) for picture, some in zip(pictures, squares, strict=True) for square in some
+        windows = [np.hstack([some[:, :2], some[:, :2] + some[:, 2:]]) for some in squares]
+        outputs = iter(
+            self.network(Crops(pictures, windows, [(CROP_PX, CROP_PX)] * len(pictures), smooth=False))
         )
-        outputs = iter(self.network(crops))
         return [
             np.array([_keypoints(next(outputs)[0], square) for square in some], np.float32).reshape(-1, 17, 3)
             for some in squares
@@ -35,13 +35,6 @@ def _squares(boxes_xyxy: np.ndarray) -> np.ndarray:
     """(N, 3): each crop's left, top and side."""
     sides = CROP_MARGIN * np.maximum((boxes_xyxy[:, 2:] - boxes_xyxy[:, :2]).max(axis=1, keepdims=True), 1)
     return np.hstack([(boxes_xyxy[:, :2] + boxes_xyxy[:, 2:] - sides) / 2, sides])
-
-
-def _crop(picture: np.ndarray, square: np.ndarray) -> np.ndarray:
-    left, top, side = square
-    scale = CROP_PX / side
-    to_crop = np.array([[scale, 0, -left * scale], [0, scale, -top * scale]])
-    return cv2.warpAffine(picture, to_crop, (CROP_PX, CROP_PX)) * np.float32(1 / 255)
 
 
 def _keypoints(landmarks: np.ndarray, square: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.drawing import scaled
+from models.people.crops import Crops
 from models.people.runtime import Network
 from models.records import Detections, Size
 
@@ -19,7 +19,9 @@ class QueryDetector:
     network: Network
 
     def __call__(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
-        inputs = (scaled(picture, self.network.input_size or _input_size(picture)) for picture in pictures)
+        whole = [np.array([[0, 0, picture.shape[1], picture.shape[0]]]) for picture in pictures]
+        sizes = [self.network.input_size or _input_size(picture) for picture in pictures]
+        inputs = Crops(pictures, whole, sizes, smooth=True)
         return [
             _detections(picture, *outputs)
             for picture, outputs in zip(pictures, self.network(inputs), strict=True)

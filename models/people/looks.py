@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models.drawing import scaled
+from models.people.crops import Crops
 from models.people.runtime import Network
 from models.settings import DINO
 
@@ -24,22 +24,19 @@ class Looks:
 
     def __call__(self, pictures: Sequence[np.ndarray], boxes_xyxy: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For each RGB picture and its N boxes, (N, FEATURES)."""
-        crops = (
-            _crop(picture, box) for picture, boxes in zip(pictures, boxes_xyxy, strict=True) for box in boxes
-        )
-        outputs = iter(self.network(crops))
+        windows = [_windows(picture, boxes) for picture, boxes in zip(pictures, boxes_xyxy, strict=True)]
+        outputs = iter(self.network(Crops(pictures, windows, [CROP_SIZE] * len(pictures), smooth=True)))
         return [
             np.array([next(outputs)[0] for _ in boxes], np.float32).reshape(-1, FEATURES)
             for boxes in boxes_xyxy
         ]
 
 
-def _crop(picture: np.ndarray, box_xyxy: np.ndarray) -> np.ndarray:
-    """The part of the box that is in the picture, a pixel at least, stretched to CROP_SIZE."""
+def _windows(picture: np.ndarray, boxes_xyxy: np.ndarray) -> np.ndarray:
+    """The part of each box that is in the picture, a pixel at least."""
     size = np.array(picture.shape[1::-1])
-    start = box_xyxy[:2].round().astype(int).clip(0, size - 1)
-    stop = box_xyxy[2:].round().astype(int).clip(start + 1, size)
-    return scaled(picture[start[1] : stop[1], start[0] : stop[0]], CROP_SIZE)
+    starts = boxes_xyxy[:, :2].round().astype(int).clip(0, size - 1)
+    return np.hstack([starts, boxes_xyxy[:, 2:].round().astype(int).clip(starts + 1, size)])
 
 
 def probability(weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:

@@ -1,14 +1,16 @@
 """Runs a frozen torch network on a GPU, or converts it for OpenVINO."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import openvino as ov
 import torch
+from torchvision.ops import roi_align
 
 from models.people import int8
+from models.people.crops import Crops
 from models.people.runtime import Outputs
 from models.records import Size
 
@@ -27,11 +29,33 @@ class TorchNetwork:
         results: list[Outputs] = []
         half = self._device.type == "cuda"
         with torch.inference_mode(), torch.autocast(self._device.type, torch.float16, enabled=half):
-            for _, alike in groupby(pictures, key=np.shape):
-                for batch in torch.from_numpy(np.stack(list(alike))).split(BATCH_SIZE):
+            for alike in cut(pictures, self._device) if isinstance(pictures, Crops) else _stacks(pictures):
+                for batch in alike.split(BATCH_SIZE):
                     outputs = self._module(batch.to(self._device))
                     results += zip(*(output.float().cpu().numpy() for output in outputs), strict=True)
         return results
+
+
+def _stacks(pictures: Iterable[np.ndarray]) -> Iterator[torch.Tensor]:
+    return (torch.from_numpy(np.stack(list(alike))) for _, alike in groupby(pictures, key=np.shape))
+
+
+def cut(crops: Crops, device: torch.device) -> Iterator[torch.Tensor]:
+    """The crops in order, as (N, rows, columns, 3) floats for each run of like-sized pictures."""
+    wanted = (
+        each for each in zip(crops.pictures, crops.windows_xyxy, crops.sizes, strict=True) if len(each[1])
+    )
+    for (_, size), alike in groupby(wanted, key=lambda each: (each[0].shape, each[2])):
+        pictures, windows, _ = zip(*alike, strict=True)
+        pixels = torch.from_numpy(np.stack(pictures)).to(device).permute(0, 3, 1, 2).float()
+        corners = np.vstack(windows).astype(np.float32)
+        if not crops.smooth:  # roi_align repeats the edge, and samples a cell's centre and not its corner
+            pixels = torch.nn.functional.pad(pixels, (1, 1, 1, 1))
+            corners += 1.5 - np.tile((corners[:, 2:] - corners[:, :2]) / size, 2) / 2
+        owners = np.repeat(np.arange(len(windows)), [len(each) for each in windows])
+        boxes = torch.tensor(np.column_stack([owners, corners]), dtype=torch.float32, device=device)
+        found = roi_align(pixels, boxes, size[::-1], sampling_ratio=-1 if crops.smooth else 1, aligned=True)
+        yield found.permute(0, 2, 3, 1) / (1 if crops.smooth else 255)
 
 
 def save_for_openvino(

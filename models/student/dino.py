@@ -12,7 +12,7 @@ from torch.nn import functional
 from models.records import Size
 
 WIDTH, HEADS, PATCH_PX = 384, 6, 14
-BLOCKS = 6  # of 12
+BLOCKS = 9  # of 12
 EPSILON = 1e-6
 
 

@@ -12,13 +12,13 @@ from models.settings import DINO, GROWN_RESNET101, PAPER, Settings
 TRAINING_SETTINGS = ("student", "loss", "optimiser", "finetune", "steps", "batch_size", "seed")
 MIN_FINETUNE_FRAMES = 200
 MIN_STEPS = 20
-# The light student: so many epochs up to so many steps, and so many epochs once that is more.
-DINO_LENGTH, CONVOLUTIONAL_LENGTH = (24, 800, 1), (12, 400, 3)
+# The light student: FEW_FRAMES_EPOCHS up to FEW_FRAMES_STEPS, and its backbone's epochs once that is more.
+FEW_FRAMES_EPOCHS, FEW_FRAMES_STEPS, DINO_EPOCHS, CONVOLUTIONAL_EPOCHS = 12, 400, 1, 3
 DINO_SIZE, CONVOLUTIONAL_SIZE = (448, 252), (384, 216)
 # The paper's networks, by --schedule.
 FULL_STEPS, SHORT_STEPS = 5000, 80
 FULL_SIZE, SHORT_SIZE, SHORT_POSE_SIZE = (656, 368), (320, 176), (192, 112)
-MAX_KEPT_FRAMES = 12_800  # whose features take 5.7 GB of scratch disk. More frames are seen only once.
+MAX_KEPT_FRAMES = 6400  # whose features take 2.8 GB of scratch disk. More frames are seen only once.
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,9 @@ def schedule_for(frames: int, settings: Settings) -> Schedule:
     """`auto` goes by the frames and never by the device, so that equal settings mean an equal model."""
     if settings.student == "light":
         on_dino, epoch_steps = settings.backbone == DINO, frames / settings.batch_size
-        epochs, most_steps, long_epochs = DINO_LENGTH if on_dino else CONVOLUTIONAL_LENGTH
-        steps = math.ceil(max(MIN_STEPS, min(epochs * epoch_steps, most_steps), long_epochs * epoch_steps))
+        few_steps = min(FEW_FRAMES_EPOCHS * epoch_steps, FEW_FRAMES_STEPS)
+        many_steps = (DINO_EPOCHS if on_dino else CONVOLUTIONAL_EPOCHS) * epoch_steps
+        steps = math.ceil(max(MIN_STEPS, few_steps, many_steps))
         finetune = frames >= MIN_FINETUNE_FRAMES and not on_dino
     else:
         steps, finetune = FULL_STEPS if settings.schedule == "full" else SHORT_STEPS, True

@@ -1,5 +1,5 @@
 // The labels: the rows that the page was written with, and the user's edits on top.
-// An edit is a row; one with no box deletes its frame's label.
+// An edit is a row; one with no box deletes its frame's label, unless it only rejects a found pass.
 
 class Book {
   constructor(data, find) {
@@ -9,17 +9,18 @@ class Book {
 
   load() {
     const kept = recall(this.key) ?? { startId: this.startId, edits: [], savedEdits: 0, unsaved: false };
-    // A page written from other labels takes over only the edits that were never saved.
+    // A page written from other labels takes over only the edits that no file holds.
     const stale = kept.startId === this.startId ? 0 : kept.savedEdits;
-    this.edits = kept.edits.slice(stale);
-    this.savedEdits = kept.savedEdits - stale;
-    this.unsaved = stale ? this.edits.length > 0 : kept.unsaved;
+    this.edits = kept.edits.filter((edit, index) => index >= stale || "rejected_s" in edit);
+    this.savedEdits = kept.savedEdits - (kept.edits.length - this.edits.length);
+    this.unsaved = stale ? this.edits.length > this.savedEdits : kept.unsaved;
     this.replay();
   }
 
   replay() {
     const frameOf = (row) => JSON.stringify([row.video, this.find(row)?.number ?? row.time_s]);
-    const latest = new Map(this.edits.map((edit) => [frameOf(edit), edit]));
+    const changes = this.edits.filter((edit) => !("rejected_s" in edit));
+    const latest = new Map(changes.map((edit) => [frameOf(edit), edit]));
     const rows = [...this.start.filter((row) => !latest.has(frameOf(row))), ...latest.values()];
     const order = new Intl.Collator("en", { numeric: true });
     this.rows = rows.filter((row) => row.box);
@@ -45,6 +46,11 @@ class Book {
   remove(row) {
     this.edits.push({ ...row, box: null });
     this.commit(true);
+  }
+
+  reject(reel, number, release_s) {
+    this.edits.push({ ...reel.placeOf(number), box: null, rejected_s: release_s });
+    this.commit(this.unsaved);
   }
 
   undo() {

@@ -7,10 +7,12 @@ const REPLAY_AFTER_S = 1.5;
 const data = JSON.parse($("data").textContent);
 const reels = data.reels.map((each) => new Reel(each));
 const find = rowFinder(reels);
+const proposals = reels.flatMap((reel) => reel.passes.map((each) => ({ ...each, reel })));
 const book = new Book(data, find);
 const player = new Player($("video"), $("still"), $("picture"), drawFrame);
 const pen = new Pen($("stage"), sheet, drawFrame, label);
-// While a receiver is being picked: the frame of the pass, if one was marked, and whether it was playing.
+// While a receiver is being picked: the frame of the pass, if one was marked, whether it was playing,
+// and the found pass that is being checked.
 let pass = null;
 
 function picking() {
@@ -84,6 +86,7 @@ function leavePass() {
 function label(box) {
   book.put(player.reel, player.number, box);
   if (player.reel.pictures) go(player.number + 1);
+  else if (pass.proposal) reviewNext();
   else leavePass();
   drawLabels();
 }
@@ -101,7 +104,10 @@ function erase(row) {
 
 function undo() {
   const edit = book.undo();
-  if (edit) revisit(edit);
+  const answered = pending().filter((each) => each.reel.name === edit?.video);
+  const again = answered.filter((each) => frameOfProposal(each) === find(edit).number);
+  if (again.length) review(again);
+  else if (edit) revisit(edit);
   drawLabels();
 }
 
@@ -133,6 +139,10 @@ const KEYS = {
   arrowdown: () => changeSpeed(-1),
   p: () => changeReel(-1),
   n: () => changeReel(1),
+  c: () => (pass?.proposal ? reviewNext() : review()),
+  y: confirmFound,
+  x: reject,
+  ...Object.fromEntries(Array.from("123456789", (digit) => [digit, () => accept(numbered()[digit - 1])])),
   z: undo,
   s: save,
   delete: () => erase(labelHere()),
@@ -161,6 +171,10 @@ $("play").onclick = togglePlay;
 $("mark").onclick = () => (pass ? leavePass() : markPass());
 $("back").onclick = () => hop(-1);
 $("forward").onclick = () => hop(1);
+$("review").onclick = () => review();
+$("confirm").onclick = confirmFound;
+$("reject").onclick = reject;
+$("skip").onclick = reviewNext;
 $("undo").onclick = undo;
 $("save").onclick = save;
 $("speed").onchange = () => changeSpeed(0);

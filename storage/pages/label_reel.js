@@ -8,7 +8,8 @@ class Reel {
     this.times_s = this.pictures ? this.pictures.map((_, index) => index) : this.frameTimes();
     this.last = this.times_s.length - 1;
     this.step_s = this.last ? this.times_s[this.last] / this.last : 1;
-    this.boxes = new Map(this.detections.map(([time_s, boxes]) => [this.numberAt(time_s), boxes]));
+    const followed = this.passes.filter((each) => each.time_s !== null).map((each) => [each.time_s, each.boxes]);
+    this.boxes = new Map([...this.detections, ...followed].map(([time_s, boxes]) => [this.numberAt(time_s), boxes]));
   }
 
   frameTimes() {

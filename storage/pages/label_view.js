@@ -5,6 +5,8 @@ function clock(time_s) {
   return `${Math.floor(hundredths / 6000)}:${((hundredths % 6000) / 100).toFixed(2).padStart(5, "0")}`;
 }
 
+const onProposal = () => Boolean(pass?.proposal) && player.settled && player.number === frameOfProposal(pass.proposal);
+
 function instruction() {
   const { reel } = player;
   if (player.failed) return "This file cannot be shown. If it has moved, run egopass label again.";
@@ -13,6 +15,7 @@ function instruction() {
   if (player.playing) return "Watch who gets the ball.";
   if (pen.corner) return "Now click the opposite corner.";
   if (pen.byCorners) return "No box there. Click a corner of the receiver, then the opposite one.";
+  if (onProposal() && pass.proposal.boxes.length) return "Y if the dashed box is the receiver. Else their number.";
   if (reel.boxes.has(player.number)) return "Click the receiver, or drag a box if theirs is missing or poor.";
   return "Drag a box around the receiver, from head to feet.";
 }
@@ -30,6 +33,12 @@ function drawFrame() {
   const size = reel.sizeOf(number);
   const [label, draft] = [labelHere(), sheet() && pen.draft];
   const shapes = pen.offered.map((box) => placed("box", box, size));
+  if (onProposal()) {
+    numbered().forEach((box, index) => {
+      shapes.push(placed(box === pass.proposal.boxes[0] ? "box proposed" : "box", box, size));
+      shapes.at(-1).append(element("span", "digit", index + 1));
+    });
+  }
   if (label && player.settled) shapes.push(placed("box label", label.box, size));
   if (draft) shapes.push(placed("box draft", draft, size));
   else if (sheet() && pen.point) {
@@ -49,6 +58,9 @@ function drawFrame() {
   say("mark", pass ? "Cancel" : "Mark pass");
   const position = (each) => (reel.pictures ? each + 1 : clock(reel.times_s[each]));
   say("time", `${position(number)} / ${position(reel.last)}`);
+  $("review").hidden = Boolean(pass?.proposal);
+  for (const id of ["confirm", "reject", "skip"]) $(id).hidden = !pass?.proposal;
+  $("confirm").disabled = !pass?.proposal?.boxes.length;
   $("mark").classList.toggle("primary", !pass);
   $("seek").max = reel.times_s[reel.last];
   $("seek").value = reel.times_s[number];
@@ -78,6 +90,9 @@ function drawLabels() {
   const newest = $("labels").querySelector(".newest");
   if (newest) $("labels").scrollTop = newest.offsetTop - $("labels").clientHeight / 2;
   $("count").textContent = `${book.rows.length} label${book.rows.length === 1 ? "" : "s"}`;
+  const left = pending().length;
+  $("found").hidden = !left;
+  $("pending").textContent = `${left} found pass${left === 1 ? "" : "es"} to check`;
   $("unsaved").hidden = !book.unsaved;
   $("empty").hidden = book.rows.length > 0;
   $("save").disabled = !book.rows.length;

@@ -1,0 +1,93 @@
+"""RunExperiments, with two steps for each network."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from browser import NARROW, chromium, scrolls_sideways, visit
+from footage import build, changed_kinds, file_times, h5_files
+
+from models.experiments import figures
+from models.saliency import saliency
+from pipeline.cli import main
+from pipeline.experiments import RunExperiments
+from pipeline.planning import Request
+from storage.records_json import from_json, to_json
+from storage.tensors import read_tensors
+from tasks.graph import luigi_tasks
+
+
+@pytest.fixture(scope="module")
+def run(finished_run, tmp_path_factory):
+    folder = shutil.copytree(finished_run.parent, tmp_path_factory.mktemp("experiments") / "project")
+    assert build("RunExperiments", folder / "run", steps=2, batch_size=2, device="cpu")
+    yield folder / "run"
+    shutil.rmtree(folder)  # its models take over a gigabyte
+
+
+def table(run):
+    return list(csv.DictReader((run / "experiments.csv").read_text().splitlines()))
+
+
+def test_every_row_is_there_and_says_how_it_was_trained(run):
+    rows = table(run)
+    assert list(rows[0]) == ["table", "method", "supervised", "accuracy", "ci_low", "ci_high"]
+    assert [sum(row["table"] == number for row in rows) for number in "23"] == [17, 8]
+    assert sum(row["supervised"] == "true" for row in rows) == 7
+    assert sum("from scratch" in row["method"] for row in rows) == 2
+    assert sum("short schedule" in row["method"] for row in rows) == 7
+    scores = json.loads((run / "scores.json").read_text())["methods"]
+    accuracy = {row["method"]: float(row["accuracy"]) for row in rows}
+    for name, method in (("student", "cmes"), ("teacher, full", "pseudo_gt"), ("largest box", "largest")):
+        assert accuracy[name] == pytest.approx(scores[method]["accuracy"], abs=1e-4)
+    latex = (run / "experiments.tex").read_text()
+    assert latex.count(" \\\\\n") == len(rows) + 2 and "simulated" in latex and "other footage" in latex
+
+
+def test_each_network_trained_on_shared_frames_and_poses(run):
+    losses = [read_tensors(path)[0]["loss"].tolist() for path in (run / "model").iterdir()]
+    assert sum(len(each) == 2 and each[0] != each[1] for each in losses) == 14
+    assert len(h5_files(run, "poses", "b.mp4")) == 2  # the steady samples, and the labelled frames
+
+
+def test_the_report_keeps_the_tables_while_they_are_current(run):
+    assert build("RunAll", run)
+    with chromium() as browser, visit(browser, run / "report.html", NARROW) as page:
+        assert "DeepLabv3+" in page.inner_text("main") and not scrolls_sideways(page)
+    assert build("ExtractFrames", run, seed=1) and not (run / "experiments.csv").exists()
+    before = file_times(run)
+    main(["clean", str(run)])
+    assert build("RunExperiments", run, seed=0) and changed_kinds(before, run) == [] and table(run)
+
+
+def test_seeds_multiply_only_the_networks_which_take_turns_on_the_device(run):
+    plan, _ = RunExperiments.make_plan(Request(str(run), {"seeds": 3}, on_gpu=True))
+    assert plan.settings.schedule == "short" and len(plan.of("TrainFCN")) == 3 * 14
+    missing = [each for each in plan.outputs if not each.path.exists()]
+    assert {each.stage.kind for each in missing} == {"model", "scores", "experiments", "report"}
+    trainings = [task for task in luigi_tasks(missing, 2, ["cuda:0", "cuda:1"]) if task.kind == "model"]
+    assert len({name for task in trainings for name in task.resources}) == 2
+    assert len(from_json(to_json(plan)).outputs) == len(plan.outputs)  # as Slurm's jobs read it
+
+
+def test_a_gpu_gets_the_full_schedule_and_test_labels_are_needed(project):
+    plan, _ = RunExperiments.make_plan(Request(str(project / "run"), on_gpu=True))
+    assert plan.settings.schedule == "full"
+    with pytest.raises(SystemExit, match="need test labels"):
+        build("RunExperiments", project / "run", labels="none")
+
+
+def test_seeds_are_averaged_and_count_each_frame_once():
+    right = np.array([[1, 1, 0, 0], [1, 0, 0, 0]] * 5)
+    found = figures(right, np.array([[1, 0, 0, 0]]), ["a"] * 4)
+    assert (found["accuracy"], found["minus_reference"]["difference"]) == (0.375, 0.125)
+    assert found["ci95"][1] - found["ci95"][0] > 0.6
+
+
+def test_saliency_finds_the_odd_one_out():
+    pixels = np.tile((np.arange(256) // 16 % 2 * 60 + 90).astype(np.uint8)[:, None], (256, 1, 3))
+    pixels[60:76, 180:196] = 255
+    heat = saliency(pixels)
+    np.testing.assert_allclose(np.unravel_index(heat.argmax(), heat.shape), (17, 47), atol=3)

@@ -1,0 +1,120 @@
+"""FindPasses on the built-in game, and what is made of its passes."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+from browser import NARROW, chromium, scrolls_sideways, visit
+from footage import build, ffmpeg, h5_files, run_luigi
+from labelling import press, saved_rows, write_label_page
+
+from models.boxes import iou
+from models.game import play
+from pipeline.cli import main
+from storage.h5 import read_arrays
+from storage.labels import read_labels
+from storage.passes import read_passes
+from storage.sources import find_sources
+
+
+@pytest.fixture(scope="module")
+def searched(finished_run, tmp_path_factory):
+    folder = shutil.copytree(finished_run.parent, tmp_path_factory.mktemp("passes") / "project")
+    assert build("FindPasses", folder / "run")
+    return folder
+
+
+@pytest.fixture
+def project(searched, tmp_path):
+    return shutil.copytree(searched, tmp_path / "project")
+
+
+def listed(project):
+    return list(csv.DictReader((project / "run/passes.csv").read_text().splitlines()))
+
+
+def test_the_passes_are_the_games_own(searched):
+    (path,) = h5_files(searched / "run", "passes", "c.mp4")
+    true_s = [each.release_s for each in play(103, 12).events if each.kind == "wearer_pass"]
+    np.testing.assert_allclose([each.release_s for each in read_passes(path) if each.release_s < 12], true_s, atol=0.5)
+    rows, compared = listed(searched), 0
+    assert list(rows[0]) == ["video", "time_s", "x", "y", "w", "h", "release_s", "confidence", "labelled_by"]
+    for label in read_labels(searched / "labels.csv", find_sources(searched / "videos")):
+        for row in (r for r in rows if r["video"] == label.source and float(r["time_s"]) == label.time_s):
+            x, y, w, h = (float(row[name]) for name in "xywh")
+            assert iou(np.array([[x, y, x + w, y + h]]), np.array([label.box_xyxy])) > 0.5
+            compared += 1
+    assert compared >= 2
+
+
+def test_unconfirmed_passes_are_refused_as_labels(project):
+    done = run_luigi("RunAll", "--workdir", project / "run", "--labels", project / "run/passes.csv")
+    assert done.returncode == 1 and "no ground truth" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_passes_csv_stands_while_it_is_current(project, capsys):
+    run, before = project / "run", listed(project)
+    assert build("RunAll", run, seed=1) and listed(project) == before
+    assert build("ExtractFrames", run, frame_side_px=200) and not (run / "passes.csv").exists()
+    main(["status", str(run)])
+    assert "FindPasses      stale" in capsys.readouterr().out
+    assert build("ExtractFrames", run, frame_side_px=540) and listed(project) == before
+
+
+def test_a_users_own_passes_csv_is_not_overwritten(finished_run, tmp_path):
+    run = shutil.copytree(finished_run.parent, tmp_path / "project") / "run"
+    (run / "passes.csv").write_text("mine")
+    with pytest.raises(SystemExit, match=r"already holds a passes\.csv"):
+        build("FindPasses", run)
+    assert build("RunAll", run) and (run / "passes.csv").read_text() == "mine"
+
+
+def test_hindsight_trains_on_the_training_videos_catchers_alone(project):
+    run = project / "run"
+    ffmpeg("-f", "lavfi", "-i", "color=gray:s=320x180:r=10:d=2", project / "videos/wall.mp4")
+    assert build("RunAll", run, teacher="hindsight")
+    known = {
+        name: [
+            table
+            for path in h5_files(run, "pseudo_gt", name)
+            if "offsets" in (table := read_arrays(path, ""))
+        ]
+        for name in ("a.mp4", "c.mp4", "wall.mp4")
+    }
+    assert not known["c.mp4"] and len(known["wall.mp4"][0]["time_s"]) == 0
+    (found,) = read_passes(h5_files(run, "passes", "a.mp4")[0])
+    heat = known["a.mp4"][0]["maps"][sorted(found.times_s).index(found.times_s[0])]
+    peak_xy = 4 * np.array(np.unravel_index(heat.argmax(), heat.shape))[::-1] + 2
+    np.testing.assert_allclose(peak_xy, found.players_xyxy[0][0].reshape(2, 2).mean(axis=0), atol=4)
+    assert (
+        json.loads((run / "scores.json").read_text())["n"]
+        and "a model found" in (run / "report.html").read_text()
+    )
+
+
+def test_one_key_confirms_corrects_or_rejects(project):
+    (project / "labels.csv").write_text("video,time_s,x,y,w,h\nc.mp4,17.6,1,1,20,20\n")
+    first, second, third, *_ = found = listed(project)
+    path = write_label_page(project / "run", project / "out")
+    with chromium() as browser, visit(browser, path, NARROW) as page:
+        assert page.locator("#labels li").count() == 1 and not scrolls_sideways(page)
+        waiting = page.evaluate("pending().length")
+        assert waiting >= len(found)
+        page.evaluate("proposals.splice(0, Infinity, ...proposals.filter((each) => each.boxes.length))")
+        press(page, "c", "y", "Space")
+        boxes = page.evaluate("numbered()")
+        other = next(index for index, box in enumerate(boxes) if box[0] != float(second["x"]))
+        assert page.locator(".digit").count() == len(boxes) and page.locator(".proposed").count() == 1
+        press(page, str(other + 1), "y", "z", "x", "Escape")
+        page.reload()
+        assert page.evaluate("pending().length") == waiting - 3
+        rows = saved_rows(page, project / "mine.csv")
+    assert len(rows) == 3 and third["time_s"] not in [
+        row["time_s"] for row in rows if row["video"] == third["video"]
+    ]
+    labels = read_labels(project / "mine.csv", find_sources(project / "videos"))
+    assert (labels[0].source, labels[0].time_s) == (first["video"], float(first["time_s"]))
+    assert labels[0].box_xyxy[0] == float(first["x"])
+    np.testing.assert_allclose(labels[1].box_xyxy, boxes[other], atol=0.01)
