@@ -23,7 +23,6 @@ WAIST_M, EYE_M, CATCH_M, OVERHEAD_M = 1.05, 1.68, 2.1, 2.4  # above the floor
 GRAVITY_M_S2 = 9.81
 SEEN = 0.3  # a ball's score, or a sum of them, that is more than noise
 SURE = 0.7  # a ball with this score counts against a story that does not explain it
-MIN_BEYOND = 0.1  # the ball must be glimpsed in the last part of its way
 MIN_EVIDENCE = 1.9
 MIN_APART_S = 1.4
 
@@ -115,7 +114,8 @@ def _evidence(
     against = (doubts * (before + flying + 0.3 * held)).sum(axis=0)
     odd_speed = (np.log(flight_s / (0.15 + end_m / USUAL_SPEED_M_S)) / SPEED_LOG) ** 2 / 2
     possible = (weights.max(axis=0) > SEEN) & (end_m > IN_HAND_M) & (had + left > 0.5) & (flew > SEEN)
-    possible &= ((fits - near_fits) * ~before).sum(axis=0) > MIN_BEYOND
+    # A ball that stays with a near player is seen neither in the wearer's hands nor further off.
+    possible &= (had > 0.9) | (((fits - near_fits) * ~before).sum(axis=0) > 0.1)
     possible &= np.where(flight_s > LOB_S, caught, arrived) > SEEN
     return possible * (0.7 * had + left + flew + 0.8 * caught - against - odd_speed)
 
