@@ -51,6 +51,8 @@ def rows(settings: Settings) -> list[Row]:
         Row(2, "teacher, the paper's formula", paper, TEACHER, PAPER_TEACHER_ACCURACY),
         Row(2, "student, the paper's recipe", paper, STUDENT, PAPER_STUDENT_ACCURACY),
     ]
+    # Another detector may know no ball, so with one this row has to be asked for.
+    hindsight = Row(2, "student with hindsight", replace(own, teacher="hindsight"))
     found = [
         Row(2, "spectral residual saliency", own, SALIENCY, 0.222, "DCL"),
         Row(2, "largest box", own, "largest"),
@@ -60,7 +62,7 @@ def rows(settings: Settings) -> list[Row]:
         Row(2, "default student on the paper's formula", replace(default, **PAPER_TEACHER)),
         Row(2, "teacher", own, TEACHER, PAPER_TEACHER_ACCURACY),
         Row(2, "student", own, STUDENT, PAPER_STUDENT_ACCURACY),
-        Row(2, "student with hindsight", replace(own, teacher="hindsight")),
+        *([hindsight] if settings.detector == Settings.detector or settings.teacher == "hindsight" else []),
         Row(2, "DeepLabv3 on ResNet-50", supervised("deeplabv3", RESNET50), STUDENT, 0.644, "DeepLab"),
         Row(2, "ResNet-50 FCN", supervised("fcn", RESNET50), STUDENT, 0.675),
         Row(2, "PSPNet on ResNet-50", supervised("pspnet", RESNET50), STUDENT, 0.695),
@@ -72,7 +74,7 @@ def rows(settings: Settings) -> list[Row]:
         Row(2, "default student on the true labels", replace(default, teacher="labels")),
     ]
     for prior, figures in (ABLATIONS | {"": (PAPER_TEACHER_ACCURACY, PAPER_STUDENT_ACCURACY)}).items():
-        changes: dict[str, Any] = {f"{prior}_prior": False} if prior else {}
+        changes: dict[str, Any] = {f"{each}_prior": each != prior for each in ABLATIONS}
         for who, method, figure in zip(("teacher", "student"), (TEACHER, STUDENT), figures, strict=True):
             name = f"{who}, no {prior} prior" if prior else f"{who}, full"
             found.append(Row(3, name, replace(own, **changes), method, figure))

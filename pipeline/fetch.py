@@ -7,8 +7,7 @@ from pathlib import Path
 
 from models.errors import UserError
 from models.experiments import rows
-from models.people.looks import LOOKS_MODEL
-from models.settings import Settings
+from models.settings import DINO, Settings
 from pipeline.settings import check_paths, resolve
 from storage.atomic import atomic_path
 from storage.downloads import CONVERTED_FOLDER, HUB_FILES, blazepose_file, hub_folder
@@ -28,9 +27,10 @@ def fetch(
     settings = _settings(workdir, flags, preset)
     # Only RunWhy's work folders have labels and no videos.
     only_why = bool(workdir and settings.labels and not settings.videos)
-    names = ([] if only_why else _hub_names(settings, experiments)) + (
-        [SIGLIP, GPT2] if why or only_why else []
-    )
+    students = [settings, *(row.settings for row in rows(settings) if experiments)]
+    if any(each.teacher == "hindsight" for each in students):
+        settings = replace(settings, poses="")  # FindPasses needs the detector
+    names = ([] if only_why else _hub_names(settings, students)) + ([SIGLIP, GPT2] if why or only_why else [])
     names = [name for name in names if not Path(name).is_absolute()]
     if settings.models:
         _fill(settings, names, with_files=not only_why)
@@ -54,11 +54,9 @@ def _settings(workdir: Path | None, flags: Mapping[str, object], preset: str) ->
     return settings
 
 
-def _hub_names(settings: Settings, experiments: bool) -> list[str]:
-    detects = experiments or settings.teacher == "hindsight" or not settings.poses
-    detectors = [settings.detector] if detects and settings.detector != "mmdet" else []
-    students = [settings, *(row.settings for row in rows(settings) if experiments)]
-    return list(dict.fromkeys([*detectors, LOOKS_MODEL, *map(hub_name, students)]))
+def _hub_names(settings: Settings, students: list[Settings]) -> list[str]:
+    detectors = [] if settings.poses or settings.detector == "mmdet" else [settings.detector]
+    return list(dict.fromkeys([*detectors, DINO, *map(hub_name, students)]))
 
 
 def _fill(settings: Settings, hub_names: list[str], with_files: bool) -> None:

@@ -147,7 +147,9 @@ class Goal(Task):
     def announce(self) -> None:
         names = [name for output in self.plan.tops if self._owns(output) for name in output.stage.publishes]
         where = (
-            f"In {self.plan.workdir}: {', '.join(names)}" if names else f"{self.get_task_family()} is done."
+            f"In {self.plan.workdir}: {', '.join(dict.fromkeys(names))}"
+            if names
+            else f"{self.get_task_family()} is done."
         )
         if names and is_superseded(self.plan):
             where = (

@@ -13,6 +13,7 @@ from storage.sources import OUTPUT_MARKER, Probes, find_sources
 from storage.workdir import SETTINGS_FILE, read_claims, read_probes, read_remembered, remember, write_probes
 from tasks import builtin
 from tasks.lifecycle import claim_top
+from tasks.passes import ListPasses
 from tasks.plan import Plan
 from tasks.planner import Planner
 from tasks.why import why_plan
@@ -70,6 +71,8 @@ def planner_for(request: Request, for_experiments: bool = False) -> tuple[Planne
     if settings.schedule == "auto" and (for_experiments or settings.student != "light"):
         settings = replace(settings, schedule="full" if request.on_gpu else "short")
     footage = read_footage(workdir, settings)
+    if settings.labels and Path(settings.labels).resolve() == workdir / ListPasses.publishes[0]:
+        raise UserError(f"{settings.labels} is rewritten on every run; give your labels another name.")
     return Planner(workdir, settings, footage.sources, footage.labels), footage.probes
 
 

@@ -59,6 +59,8 @@ def draw(path: Path, png: Path) -> None:
     if kind not in ("frames", "poses", "pseudo_gt", "maps"):
         raise UserError(f"{path} holds {kind}, of which there is nothing to draw; leave out --png.")
     times_s = read_arrays(path, kind, "time_s")["time_s"]
+    if not len(times_s):
+        raise UserError(f"{path} holds no frame to draw; leave out --png.")
     rows = np.unique(np.linspace(0, len(times_s) - 1, TILES).round().astype(int)).tolist()
     tiles = _backgrounds(path, rows)
     if kind == "poses":

@@ -30,7 +30,8 @@ def status(plan: Plan) -> str:
     groups = {stage.title: [each for each in plan.outputs if each.stage is stage] for stage in plan.stages()}
     main = set(plan.outputs)
     for top in (each for each in plan.tops if each not in main and each.stage in OTHER_GOALS):
-        groups[OTHER_GOALS[top.stage]] = [each for each in with_ancestors([top]) if each not in main]
+        others = (each for each in with_ancestors([top]) if each not in main)
+        groups.setdefault(OTHER_GOALS[top.stage], []).extend(others)
     planned = {output.path for outputs in groups.values() for output in outputs}
     for _, provenance in sorted(stored_files(plan.workdir, but=planned), key=lambda pair: _age(pair[0])):
         older.setdefault((provenance.stage, provenance.source), []).append(provenance)

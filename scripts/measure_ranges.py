@@ -11,11 +11,11 @@ from torch import nn
 from models.people.detector import QueryDetector
 from models.people.hf_network import PersonNetwork
 from models.people.int8 import watch_ranges
-from models.people.looks import LOOKS_MODEL, Looks
+from models.people.looks import Looks
 from models.people.looks_network import LooksNetwork
 from models.people.runtime import ranges_file
 from models.people.torch_runtime import TorchNetwork
-from models.settings import Settings
+from models.settings import DINO, Settings
 from storage.downloads import hub_folder
 from storage.pictures import read_picture
 
@@ -38,10 +38,10 @@ def main() -> None:
     parser.add_argument("photos", type=Path, nargs="+", help="About 24, and none that you test on.")
     pictures = [read_picture(path) for path in parser.parse_args().photos]
 
-    detr, dino = PersonNetwork(hub_folder(Settings.detector)), LooksNetwork(hub_folder(LOOKS_MODEL))
+    detr, dino = PersonNetwork(hub_folder(Settings.detector)), LooksNetwork(hub_folder(DINO))
     seen = {
         Settings.detector: watch_ranges(detr, layers(detr, DETR_LAYERS)),
-        LOOKS_MODEL: watch_ranges(dino, layers(dino, LOOKS_LAYERS)),
+        DINO: watch_ranges(dino, layers(dino, LOOKS_LAYERS)),
     }
     detector, looks = QueryDetector(TorchNetwork(detr, "cpu", None)), Looks(TorchNetwork(dino, "cpu", None))
     for picture in pictures:

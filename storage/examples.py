@@ -19,6 +19,7 @@ class Examples:
     files: Sequence[tuple[Path, Path]]  # frames, and their maps
     places: np.ndarray  # (N, 2): each example's index in `files`, and its row there
     unit_boxes: Sequence[np.ndarray]  # each example's players
+    known_frames: int = 0  # the different frames among them whose receiver is known, and not guessed
 
     def __len__(self) -> int:
         return len(self.places)

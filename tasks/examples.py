@@ -38,7 +38,9 @@ def training_examples(guessed: Sequence[Output], known: Sequence[Output], train:
         raise UserError(
             "Nobody faces the camera in any training frame; add footage, or pass --pose-prior false."
         )
-    return Examples(files, np.array([place for place, _ in chosen]), [boxes for _, boxes in chosen])
+    return Examples(
+        files, np.array([place for place, _ in chosen]), [boxes for _, boxes in chosen], len(examples[True])
+    )
 
 
 def _table(maps: Output) -> dict[str, np.ndarray]:

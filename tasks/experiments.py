@@ -16,7 +16,7 @@ from storage.experiments import experiments_csv, experiments_latex
 from storage.h5 import read_arrays
 from storage.maps import read_prior
 from storage.scores import read_summary, write_scores
-from tasks.passes import found_passes
+from storage.tensors import read_about
 from tasks.score import questions
 from tasks.stage import Output, Stage
 
@@ -100,9 +100,6 @@ def _caveats(entry: Entry) -> list[str]:
     row = entry.row
     found = caveats(row.settings) if row.is_trained else []
     if row.settings.teacher == "hindsight":
-        passes = [
-            maps.input("frames").input("passes") for maps in entry.scores[0].input("model").inputs["known"]
-        ]
-        count = sum(bool(each.times_s) for some in found_passes(passes).values() for each in some)
-        found.append(f"{count} found passes")
+        frames = read_about(entry.scores[0].input("model").path).get("known_frames")
+        found.append(f"{frames} frames of found passes" if frames else "no pass was found")
     return found

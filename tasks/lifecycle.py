@@ -50,7 +50,8 @@ def mended(outputs: Sequence[Output]) -> list[Output]:
 
 
 def _claims(plan: Plan) -> dict[str, str]:
-    return {name: each.provenance.fingerprint for each in plan.tops for name in each.stage.publishes}
+    """By the first of the files that share a name, on which all goals agree."""
+    return {name: each.provenance.fingerprint for each in plan.tops[::-1] for name in each.stage.publishes}
 
 
 def claim_top(plan: Plan) -> None:
@@ -67,11 +68,14 @@ def is_superseded(plan: Plan) -> bool:
 
 
 def top_files(plan: Plan) -> Iterator[tuple[Path, bytes | None]]:
-    """What each file at the work folder's top should hold; None where its stage is not done."""
-    for output in plan.tops:
-        names = output.stage.publishes
-        contents = output.stage.published(output) if output.path.exists() else [None] * len(names)
-        yield from zip((plan.workdir / name for name in names), contents, strict=True)
+    """What each file at the work folder's top should hold; None where its stage is not done.
+
+    The report with the experiments' tables comes after the plain one, and takes its place once it is there.
+    """
+    contents: dict[str, bytes | None] = {name: None for each in plan.tops for name in each.stage.publishes}
+    for output in (each for each in plan.tops if each.path.exists()):
+        contents.update(zip(output.stage.publishes, output.stage.published(output), strict=True))
+    return ((plan.workdir / name, content) for name, content in contents.items())
 
 
 def is_published(plan: Plan) -> bool:

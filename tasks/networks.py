@@ -15,9 +15,9 @@ from models.people.candidates import Candidates
 from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
 from models.people.interfaces import Detector, KeypointModel
-from models.people.looks import LOOKS_MODEL, Looks
+from models.people.looks import Looks
 from models.people.runtime import Network, OpenVinoNetwork, has_fast_int8, ranges_file
-from models.settings import Settings
+from models.settings import DINO, Settings
 from storage.downloads import blazepose_file, converted_folder, hub_folder, hub_id
 from storage.identity import digest
 from tasks.machine import use_torch_threads
@@ -75,9 +75,9 @@ def looks(settings: Settings, device: str, threads: int) -> Looks:
     def load() -> Any:
         from models.people.looks_network import LooksNetwork
 
-        return LooksNetwork(hub_folder(LOOKS_MODEL, settings.models))
+        return LooksNetwork(hub_folder(DINO, settings.models))
 
-    return Looks(_frozen_network(LOOKS_MODEL, settings.models, load, device, threads))
+    return Looks(_frozen_network(DINO, settings.models, load, device, threads))
 
 
 def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str, threads: int) -> Network:

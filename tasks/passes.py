@@ -16,7 +16,7 @@ from storage.h5 import create_h5, read_arrays, write_arrays, write_failure
 from storage.passes import passes_csv, read_passes, write_passes
 from storage.sources import whole_id
 from tasks.poses import in_batches, people_settings
-from tasks.pretrained import fetch_people_models, require_ball_class
+from tasks.pretrained import fetch_ball_models
 from tasks.progress import progress
 from tasks.stage import Output, Stage
 
@@ -46,8 +46,7 @@ class FindVideoPasses(Stage):
 
     @classmethod
     def fetch_models(cls, settings: Settings) -> None:
-        fetch_people_models(replace(settings, poses=""))
-        require_ball_class(settings)
+        fetch_ball_models(settings)
 
     def make(self, outputs: Sequence[Output]) -> None:
         detect = self._detect()

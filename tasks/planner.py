@@ -61,18 +61,16 @@ class Planner:
     def _plan(self, wanted: Sequence[Output]) -> Plan:
         """What another goal has put at the top stays there while it is current."""
         outputs, scores = with_ancestors(wanted), self.scores(self.settings)
-        tops, report = [scores.input("model"), scores], self._report()
+        tops = [scores.input("model"), scores, self._report()]
 
         def is_in_use(kind: str) -> bool:
             return (self.workdir / kind).is_dir() or any(each.stage.kind == kind for each in outputs)
 
         if is_in_use(TabulateExperiments.kind):
-            tops.append(self._experiments)
-            with_tables = self._report(self._experiments)
-            report = with_tables if with_tables in outputs or with_tables.path.exists() else report
+            tops += [self._experiments, self._report(self._experiments)]
         if is_in_use(ListPasses.kind):
             tops.append(self._pass_list())
-        return Plan(self.workdir, self.settings, outputs, [*tops, report], f"Split: {self.split}")
+        return Plan(self.workdir, self.settings, outputs, tops, f"Split: {self.split}")
 
     def _once(self, output: Output) -> Output:
         """A file that several variants need is one node of the graph."""
@@ -140,6 +138,7 @@ class Planner:
             )
             for row in rows(self.settings)
             if self.train_labels or not row.is_supervised
+            if self.passes or row.settings.teacher != "hindsight"
         ]
         return TabulateExperiments.plan(self.workdir, self.settings, entries)
 

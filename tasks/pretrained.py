@@ -8,6 +8,7 @@ from models.people.interfaces import BALL_NAMES
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS, PublishedModel
 from models.settings import DINO, Settings
 from storage.downloads import blazepose_file, hub_folder, url_file
+from tasks.machine import use_torch_threads
 
 
 def fetch_people_models(settings: Settings) -> None:
@@ -30,15 +31,21 @@ def fetch_people_models(settings: Settings) -> None:
         blazepose_file(settings.models)
 
 
-def require_ball_class(settings: Settings) -> None:
+def fetch_ball_models(settings: Settings) -> None:
+    """Those of FindPasses, which needs no keypoints, and a detector even where poses are imported."""
+    hub_folder(DINO, settings.models)
     if settings.detector == "mmdet":
         from models.people.openmmlab.detector import MMDetector
 
+        use_torch_threads(1)  # a worker that is forked after torch has started threads hangs
         knows_balls = bool(MMDetector(*mmdet_files(settings), "cpu").ball_labels)
-    elif not (knows_balls := settings.detector == Settings.detector):
+    else:
+        folder = hub_folder(settings.detector, settings.models)
+        if settings.detector == Settings.detector:
+            return
         from models.people.hf_network import read_classes
 
-        knows_balls = read_classes(hub_folder(settings.detector, settings.models))[1] is not None
+        knows_balls = read_classes(folder)[1] is not None
     if not knows_balls:
         raise UserError(
             f"The detector {settings.detector} has no class called {' or '.join(BALL_NAMES)}, "

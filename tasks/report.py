@@ -63,7 +63,7 @@ class BuildMainReport(Stage):
             loss=line_chart(arrays["loss"]),
             model=about,
             settings=_settings_used(scores),
-            hindsight=bool(scores.input("model").inputs["known"]),
+            hindsight=bool(about.get("known_frames")),
             experiments=next((read_summary(each.path) for each in output.inputs["experiments"]), None),
             study=study_section(scores, output.detail),
             **galleries(scores, self.machine),

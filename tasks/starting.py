@@ -10,6 +10,7 @@ from models.student.schedule import input_size
 from storage.downloads import backbone_name, hub_folder, hub_id, read_backbone
 from storage.identity import model_id
 from storage.tensors import read_pretrained
+from tasks.machine import use_torch_threads
 
 if TYPE_CHECKING:
     from models.student.network import Student
@@ -37,6 +38,7 @@ def fetch_start(settings: Settings) -> None:
     if settings.student != "pose" and settings.backbone == DINO:
         hub_folder(DINO, settings.models)
     elif settings.student != "pose" or settings.pose_weights:
+        use_torch_threads(1)  # a worker that is forked after torch has started threads hangs
         starting_student(settings)
 
 

@@ -82,6 +82,10 @@ class TrainStudent(Stage):
     def make(self, outputs: Sequence[Output]) -> None:
         (output,) = outputs
         examples = training_examples(output.inputs["maps"], output.inputs["known"], output.detail)
+        if self.settings.teacher == "hindsight" and not examples.known_frames:
+            log.warning(
+                "No pass was found in the training videos, so the student learns from the priors alone."
+            )
         trainer = self._new_trainer(schedule_for(len(examples), self.settings))
         checkpoint = output.path.with_suffix(".checkpoint.safetensors")
         with suppress(FileNotFoundError):
@@ -93,6 +97,7 @@ class TrainStudent(Stage):
         about = {
             "blueprint": asdict(trainer.student.blueprint),
             "schedule": asdict(trainer.schedule),
+            "known_frames": examples.known_frames,
             "caveats": caveats(self.settings),
             "settings": portable_people_settings(self.settings),
             "simulated": any(maps.source and maps.source.simulated for maps in output.all_inputs()),

@@ -12,7 +12,6 @@ from mm_checkpoints import random_detector, random_keypoint_model
 from pose_exports import write_mmpose_demo, write_mmpose_inferencer, write_openpose
 
 from models.boxes import iou
-from models.drawing import scaled
 from models.errors import UserError
 from models.people.blazepose_network import BlazePoseNetwork
 from models.people.crops import Crops
@@ -70,7 +69,9 @@ def test_both_runtimes_find_whom_transformers_finds(pictures, device):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_blazepose_in_torch_equals_openvino(pictures, device):
-    crops = [scaled(picture, (256, 256)) / np.float32(255) for picture in pictures]
+    crops = Crops(
+        pictures, [np.array([[140, 0, 500, 360]])] * len(pictures), [(256, 256)] * len(pictures), False
+    )
     exact = ov.compile_model(blazepose_file(), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     found = TorchNetwork(BlazePoseNetwork(blazepose_file()), device, None)(crops)
     for crop, (landmarks,) in zip(crops, found, strict=True):

@@ -56,6 +56,7 @@ def test_the_report_keeps_the_tables_while_they_are_current(run):
     assert build("RunAll", run)
     with chromium() as browser, visit(browser, run / "report.html", NARROW) as page:
         assert "DeepLabv3+" in page.inner_text("main") and not scrolls_sideways(page)
+    assert build("BuildReport", run, force=True) and "DeepLabv3+" in (run / "report.html").read_text()
     assert build("ExtractFrames", run, seed=1) and not (run / "experiments.csv").exists()
     before = file_times(run)
     main(["clean", str(run)])

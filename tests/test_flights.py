@@ -32,9 +32,9 @@ def box(x, y, low_m, high_m, half_width_m, yaw, focal_px):
     return (corners * focal_px / max(ahead, 0.01) + np.tile(SIZE, 2) / 2).clip(0, SIZE * 2)
 
 
-def found_in(ball_at, yaw_at=lambda time_s: 0.0, focal_px=320, lamp=False, cut_s=None):
+def found_in(ball_at, yaw_at=lambda time_s: 0.0, focal_px=320, lamp=False, cut_s=None, duration_s=5.5):
     tracker, looks = Tracker(), []
-    for time_s in np.arange(0, 5.5, 0.2):
+    for time_s in np.arange(0, duration_s, 0.2):
         pixels, boxes, yaw = np.full((360, 640, 3), 128, np.uint8), [], yaw_at(time_s)
         for x, y, shirt in (FAR, MATE, GUARD):
             x1, y1, x2, y2 = corners = box(x, y, 0, 1.8, 0.25, yaw, focal_px)
@@ -76,6 +76,15 @@ def test_the_catcher_is_followed_back_through_a_turn_of_the_head_despite_a_lamp(
 def test_nobody_is_followed_back_across_a_cut():
     (found,) = found_in(thrown(HANDS, chest(MATE), 0.55), cut_s=2.3)
     assert found.times_s == []
+
+
+@pytest.mark.parametrize("max_looks", [15, 17, 22])
+def test_a_long_shot_is_taken_in_parts_and_no_pass_is_lost_or_doubled(monkeypatch, max_looks):
+    ball_at = thrown(HANDS, chest(MATE), 0.55)
+    whole = found_in(lambda time_s: ball_at(time_s % 5), duration_s=30)
+    monkeypatch.setattr(catchers, "MAX_LOOKS", 50 + max_looks)
+    parts = found_in(lambda time_s: ball_at(time_s % 5), duration_s=30)
+    assert len(whole) == 6 and [each.times_s for each in parts] == [each.times_s for each in whole]
 
 
 @pytest.mark.parametrize(

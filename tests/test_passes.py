@@ -38,7 +38,9 @@ def listed(project):
 def test_the_passes_are_the_games_own(searched):
     (path,) = h5_files(searched / "run", "passes", "c.mp4")
     true_s = [each.release_s for each in play(103, 12).events if each.kind == "wearer_pass"]
-    np.testing.assert_allclose([each.release_s for each in read_passes(path) if each.release_s < 12], true_s, atol=0.5)
+    np.testing.assert_allclose(
+        [each.release_s for each in read_passes(path) if each.release_s < 12], true_s, atol=0.5
+    )
     rows, compared = listed(searched), 0
     assert list(rows[0]) == ["video", "time_s", "x", "y", "w", "h", "release_s", "confidence", "labelled_by"]
     for label in read_labels(searched / "labels.csv", find_sources(searched / "videos")):
@@ -103,11 +105,14 @@ def test_one_key_confirms_corrects_or_rejects(project):
         waiting = page.evaluate("pending().length")
         assert waiting >= len(found)
         page.evaluate("proposals.splice(0, Infinity, ...proposals.filter((each) => each.boxes.length))")
-        press(page, "c", "y", "Space")
+        press(page, "c", "y", "x", "Space")  # too early: the frame has not been shown
+        assert page.evaluate("pending().length") == len(found)
+        press(page, "y", "Space")
         boxes = page.evaluate("numbered()")
         other = next(index for index, box in enumerate(boxes) if box[0] != float(second["x"]))
         assert page.locator(".digit").count() == len(boxes) and page.locator(".proposed").count() == 1
-        press(page, str(other + 1), "y", "z", "x", "Escape")
+        for keys in ([str(other + 1), "Space"], ["y", "z", "Space"], ["x", "Escape"]):
+            press(page, *keys)
         page.reload()
         assert page.evaluate("pending().length") == waiting - 3
         rows = saved_rows(page, project / "mine.csv")

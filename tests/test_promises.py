@@ -14,6 +14,7 @@ from footage import build, changed_kinds, ffmpeg, file_times, h5_files, pattern_
 
 from models.records import Provenance
 from models.student.training import Trainer
+from pipeline.planning import stored_plan
 from storage.frames import read_frames, write_frames
 from storage.poses import read_poses
 from storage.sources import find_sources, steady_frames
@@ -127,6 +128,27 @@ def test_workers_change_nothing(project):
     done = run_luigi("RunAll", "--workdir", project / "run", "--force", "--workers", "2")
     assert done.returncode == 0, done.stderr
     assert "TrainFCN: 6 steps" in done.stderr and top(project / "run") == first
+
+
+def test_checking_a_backbone_before_the_fork_does_not_hang_a_worker(project):
+    flags = ["--workdir", project / "run", "--backbone", "resnet18.a1_in1k", "--workers", "2"]
+    assert run_luigi("TrainFCN", *flags, timeout=180).returncode == 0
+
+
+def test_a_work_folder_that_names_no_newer_setting_keeps_its_files(project):
+    run, saved = project / "run", json.loads((project / "run/settings.json").read_text())
+    saved["settings"] = {"overlap": "max", "backbone": "resnet18.a1_in1k", "steps": 4}
+    (run / "settings.json").write_text(json.dumps(saved))
+    plan = stored_plan(str(run))
+    assert plan.of("AggregatePrior")[0].provenance.settings.keys() == {"stage_version", "split"}
+    assert plan.of("TrainFCN")[0].provenance.settings == {
+        "stage_version": 1,
+        "finetune": "auto",
+        "steps": 4,
+        "batch_size": 16,
+        "seed": 0,
+        "backbone": "timm/resnet18.a1_in1k",
+    }
 
 
 @pytest.mark.parametrize("by_signal", [True, False])

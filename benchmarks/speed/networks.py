@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -15,18 +17,19 @@ from benchmarks.speed.timing import compare, luigi, seconds
 from models.people.hf_network import PersonNetwork
 from models.people.runtime import ov
 from models.people.torch_runtime import save_for_openvino
-from models.records import PosedFrame
+from models.records import Batch, PosedFrame, Size
 from models.settings import PAPER, Settings
-from models.student.network import INPUT_SIZE, Blueprint, Student, new_student
-from models.student.schedule import Schedule
+from models.student.schedule import input_size, schedule_for
 from models.student.training import Trainer
 from models.teacher import MAP_SIZE, location_prior, pseudo_ground_truth
-from storage.downloads import hub_folder, read_backbone
-from storage.examples import Examples
+from pipeline.planning import stored_plan
+from storage.downloads import hub_folder
 from storage.pictures import decode_jpeg
-from storage.tensors import read_pretrained
 from tasks import networks
+from tasks.examples import training_examples
 from tasks.machine import cores, devices
+from tasks.plan import Plan
+from tasks.starting import starting_student
 from tasks.train import read_ahead
 
 FRAMES = 8
@@ -135,37 +138,41 @@ def teacher(scratch: Path) -> None:
 
 
 class PlainExamples(torch.utils.data.Dataset):
-    def __init__(self, frames: Path, maps: Path) -> None:
-        self.frames, self.maps = h5py.File(frames), h5py.File(maps)["maps"]
+    def __init__(self, frames: Path, maps: Path, size: Size) -> None:
+        self.frames, self.maps, self.size = h5py.File(frames), h5py.File(maps)["maps"], size
 
     def __len__(self) -> int:
         return len(self.maps)
 
     def __getitem__(self, row: int) -> tuple[np.ndarray, np.ndarray]:
         jpeg = self.frames["jpeg"][slice(*self.frames["offsets"][row : row + 2])].tobytes()
-        return decode_jpeg(jpeg, INPUT_SIZE), self.maps[row].astype(np.float32)
+        return decode_jpeg(jpeg, self.size), self.maps[row].astype(np.float32)
 
 
 def training(scratch: Path) -> None:
     luigi("RenderPseudoGT", "--videos", clip(60), "--workdir", scratch)
-    (frames,), (maps,) = scratch.glob("frames/*.h5"), scratch.glob("pseudo_gt/*.h5")
-    device, (about, weights) = devices("auto")[0], read_backbone(Settings.backbone)
-    steps = 6 if device == "cpu" else 150
+    plan = stored_plan(str(scratch))
+    _training("the default student, no features kept", plan, Settings())
+    _training("fine-tuning ResNet-18", plan, Settings(backbone="resnet18.a1_in1k", finetune="true"))
 
-    def student() -> Student:
-        return new_student(Blueprint(**about), read_pretrained(weights), 0)
 
-    examples = Examples([(frames, maps)], np.column_stack([np.zeros(60, int), np.arange(60)]))
-    schedule = Schedule(60, steps, 16, True, 0)
-    trainer = Trainer(student(), schedule, device)
+def _training(work: str, plan: Plan, settings: Settings) -> None:
+    (model,), device, size = plan.of("TrainFCN"), devices("auto")[0], input_size(settings)
+    examples = training_examples(model.inputs["maps"], [], model.detail)
+    schedule = schedule_for(len(examples), replace(settings, steps=3 if device == "cpu" else 150))
+    trainer = Trainer(starting_student(settings), schedule, device)
+
+    def read(step: int) -> Batch:
+        return examples.batch(*schedule.batch(step), partial(examples.pictures, size=size))
 
     def ours() -> None:
-        for batch in read_ahead(examples, schedule, 0, INPUT_SIZE, cores()):
-            trainer.step(*batch)
+        for batch in read_ahead(read, range(schedule.steps), cores()):
+            trainer.step(batch)
 
-    network, dataset = student().eval().to(device), PlainExamples(frames, maps)
+    network, dataset = starting_student(settings).eval().to(device), PlainExamples(*examples.files[0], size)
+    network.backbone.requires_grad_(schedule.finetune)
     optimiser = torch.optim.AdamW(network.parameters(), 1e-4)
-    sampler = torch.utils.data.RandomSampler(dataset, num_samples=16 * steps)
+    sampler = torch.utils.data.RandomSampler(dataset, num_samples=16 * schedule.steps)
 
     def eager() -> None:
         for batch, heat in torch.utils.data.DataLoader(dataset, 16, sampler=sampler):
@@ -177,11 +184,6 @@ def training(scratch: Path) -> None:
             optimiser.step()
             loss.item()
 
-    ours_s, peer_s = (seconds(work, warm=True) / 16 / steps for work in (ours, eager))
-    compare(
-        f"fine-tuning on {device}, a frame",
-        ours_s,
-        "an eager float32 loop",
-        peer_s,
-        2 if device == "cpu" else 3,
-    )
+    ours_s, peer_s = (seconds(each, warm=True) / 16 / schedule.steps for each in (ours, eager))
+    target = 2 if device == "cpu" else 3
+    compare(f"{work}, on {device}, a frame", ours_s, "an eager float32 loop", peer_s, target)

@@ -15,25 +15,33 @@ from models.records import Pass
 LEAD_S = 2.0
 LEAD_SLACK_S = 0.9  # a catcher who is out of view at LEAD_S is taken from a frame this near to it
 AROUND_CATCH_S = 0.8
+MAX_LOOKS, MARGIN_S = 1500, 6.0
 # A frame shows the catcher plainly where their clothes and height are as at the catch, and it is no sliver.
 MAX_UNLIKE, MIN_HEIGHT_SHARE, MIN_ASPECT = 0.2, 0.55, 0.23
 
 
 def passes(all_looks: Iterable[Look], scale: Sequence[float]) -> Iterator[Pass]:
     """`scale` takes x and y from the looks' pixels to the video's."""
-    for shot in _shots(all_looks):
+    last_s = -np.inf
+    for shot, until_s in _shots(all_looks):
         for flight in flights(shot):
-            yield _traced(flight, shot, np.tile(scale, 2))
+            if last_s < flight.release_s <= until_s:
+                yield _traced(flight, shot, np.tile(scale, 2))
+        last_s = until_s
 
 
-def _shots(all_looks: Iterable[Look]) -> Iterator[list[Look]]:
+def _shots(all_looks: Iterable[Look]) -> Iterator[tuple[list[Look], float]]:
+    """The looks between cuts, a long run in overlapping parts. Each answers for releases up to a time."""
     shot: list[Look] = []
     for look in all_looks:
         if shot and not look.unbroken:
-            yield shot
+            yield shot, shot[-1].time_s
             shot = []
+        elif len(shot) == MAX_LOOKS:
+            yield shot, look.time_s - MARGIN_S
+            shot = [each for each in shot if each.time_s > look.time_s - 2 * MARGIN_S]
         shot.append(look)
-    yield shot
+    yield shot, np.inf
 
 
 def _traced(flight: Flight, shot: Sequence[Look], scale: np.ndarray) -> Pass:

@@ -9,9 +9,7 @@ import numpy as np
 
 from models.people.crops import Crops
 from models.people.runtime import Network
-from models.settings import DINO
 
-LOOKS_MODEL = DINO
 CROP_SIZE = (84, 168)
 BANDS = 3  # in a standing person: head and shoulders, trunk, legs
 FEATURES = 384 * (1 + BANDS)

@@ -1,6 +1,6 @@
 """Runs a frozen network on the CPU with OpenVINO. Nothing here needs torch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Protocol
@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 import openvino as ov
 
+from models.people.crops import Crops
 from models.records import Size
 
 Outputs = tuple[np.ndarray, ...]
@@ -16,8 +17,8 @@ Outputs = tuple[np.ndarray, ...]
 class Network(Protocol):
     input_size: Size | None  # None where any size will do
 
-    def __call__(self, pictures: Iterable[np.ndarray]) -> list[Outputs]:
-        """The outputs for each (rows, columns, 3) input, without a batch axis."""
+    def __call__(self, crops: Crops) -> list[Outputs]:
+        """The outputs for each crop, without a batch axis."""
 
 
 def read_model(path: Path, outputs: Sequence[str]) -> ov.Model:
@@ -42,14 +43,14 @@ class OpenVinoNetwork:
         # Twice as many requests as cores, so that none idles while Python prepares an input.
         self._queue = ov.AsyncInferQueue(ov.compile_model(model, "CPU", config), 2 * threads)
 
-    def __call__(self, pictures: Iterable[np.ndarray]) -> list[Outputs]:
+    def __call__(self, crops: Crops) -> list[Outputs]:
         results: dict[int, Outputs] = {}
 
         def keep(request: ov.InferRequest, index: int) -> None:
             results[index] = tuple(tensor.data[0].copy() for tensor in request.output_tensors)
 
         self._queue.set_callback(keep)
-        for index, picture in enumerate(pictures):
+        for index, picture in enumerate(crops):
             self._queue.start_async(picture[None], index)
         self._queue.wait_all()
         return [results[index] for index in range(len(results))]

@@ -1,6 +1,6 @@
 """Runs a frozen torch network on a GPU, or converts it for OpenVINO."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
@@ -25,19 +25,15 @@ class TorchNetwork:
         self._device = torch.device(device)
         self.input_size = input_size
 
-    def __call__(self, pictures: Iterable[np.ndarray]) -> list[Outputs]:
+    def __call__(self, crops: Crops) -> list[Outputs]:
         results: list[Outputs] = []
         half = self._device.type == "cuda"
         with torch.inference_mode(), torch.autocast(self._device.type, torch.float16, enabled=half):
-            for alike in cut(pictures, self._device) if isinstance(pictures, Crops) else _stacks(pictures):
+            for alike in cut(crops, self._device):
                 for batch in alike.split(BATCH_SIZE):
                     outputs = self._module(batch.to(self._device))
                     results += zip(*(output.float().cpu().numpy() for output in outputs), strict=True)
         return results
-
-
-def _stacks(pictures: Iterable[np.ndarray]) -> Iterator[torch.Tensor]:
-    return (torch.from_numpy(np.stack(list(alike))) for _, alike in groupby(pictures, key=np.shape))
 
 
 def cut(crops: Crops, device: torch.device) -> Iterator[torch.Tensor]:

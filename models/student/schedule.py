@@ -91,6 +91,7 @@ def caveats(settings: Settings) -> list[str]:
     found = {
         "trained from scratch": settings.student == "pose" and not settings.pose_weights,
         "grown from ResNet-50's weights": settings.student != "pose" and settings.backbone == GROWN_RESNET101,
+        "frozen backbone": settings.finetune == "false",
         "short schedule": settings.schedule != "full",
         f"{settings.steps} steps": settings.steps > 0,
         f"batches of {settings.batch_size}": settings.batch_size != PAPER["batch_size"],

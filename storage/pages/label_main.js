@@ -155,7 +155,7 @@ addEventListener("keydown", (event) => {
   const pressesButton = event.target.matches("button") && (key === " " || key === "enter");
   if (!Object.hasOwn(KEYS, key) || browsers || pressesButton || event.target.matches("select")) return;
   event.preventDefault();
-  KEYS[key](event);
+  if (!(event.repeat && pass?.proposal)) KEYS[key](event);
 });
 // A control that kept the focus after a click would swallow the keys.
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());

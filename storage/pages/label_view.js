@@ -34,6 +34,7 @@ function drawFrame() {
   const [label, draft] = [labelHere(), sheet() && pen.draft];
   const shapes = pen.offered.map((box) => placed("box", box, size));
   if (onProposal()) {
+    pass.seen = true;
     numbered().forEach((box, index) => {
       shapes.push(placed(box === pass.proposal.boxes[0] ? "box proposed" : "box", box, size));
       shapes.at(-1).append(element("span", "digit", index + 1));
@@ -60,7 +61,8 @@ function drawFrame() {
   say("time", `${position(number)} / ${position(reel.last)}`);
   $("review").hidden = Boolean(pass?.proposal);
   for (const id of ["confirm", "reject", "skip"]) $(id).hidden = !pass?.proposal;
-  $("confirm").disabled = !pass?.proposal?.boxes.length;
+  $("confirm").disabled = !pass?.seen || !pass.proposal.boxes.length;
+  $("reject").disabled = !pass?.seen;
   $("mark").classList.toggle("primary", !pass);
   $("seek").max = reel.times_s[reel.last];
   $("seek").value = reel.times_s[number];
