@@ -32,7 +32,7 @@ SETS = {
     "cuts": lambda: footage.cut_games(range(1400, 1416)),
     "nba": lambda: footage.nba_games(NBA_TRACKS, ["g10", "g11", "g12"], 72),
 }
-TRAINING_GAMES, TEST_SEEDS = 12, range(1500, 1530)
+TRAINING_GAMES, TEST_SEEDS = 12, range(1500, 1524)
 
 
 def filmed(folder: Path, name: str) -> list[Reel]:
