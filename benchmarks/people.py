@@ -14,6 +14,7 @@ from scipy.optimize import linear_sum_assignment
 from models.boxes import iou
 from models.errors import UserError
 from models.people.candidates import Candidates
+from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
 from models.people.looks import Looks
 from models.people.pairs import facing_from_pairs
@@ -21,6 +22,7 @@ from models.people.runtime import Network, Outputs
 from models.records import People, Size
 from models.settings import Settings
 from storage.coco_keypoints import LabelledPhoto, read_labelled_photos
+from storage.downloads import hub_folder
 from storage.sources import exact_frames, find_sources
 from storage.table import Row, read_table
 from tasks.networks import people_finder
@@ -89,9 +91,8 @@ def frame_outcomes(
     ]
 
 
-def on_photos(annotations: Path, folder: Path) -> None:
+def on_photos(annotations: Path, folder: Path, finder: PeopleFinder) -> None:
     photos = read_labelled_photos([annotations], folder)
-    finder = default_finder()
     network = finder.candidates.looks.network
     timed = TimedNetwork(network, network.input_size)
     finder = replace(finder, candidates=Candidates(Looks(timed), facing_by_looks=True))
@@ -113,7 +114,7 @@ def on_photos(annotations: Path, folder: Path) -> None:
     )
 
 
-def on_clips(labels: Path, folder: Path) -> None:
+def on_clips(labels: Path, folder: Path, finder: PeopleFinder) -> None:
     clips: dict[str, dict[float, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in read_table(labels, ["clip", "time_s", *CORNERS, "label"]):
         if row.cells["label"] not in ("", *WEARER_LINES):
@@ -126,7 +127,7 @@ def on_clips(labels: Path, folder: Path) -> None:
         raise UserError(
             f"{folder} lacks {', '.join(missing)}; docs/people.md says where the clips come from."
         )
-    finder, outcomes = default_finder(), []
+    outcomes = []
     for name, rows_at in clips.items():
         times_s = sorted(rows_at)
         frames = exact_frames(sources[name], times_s, Settings.frame_side_px, 1)
@@ -143,6 +144,14 @@ def on_clips(labels: Path, folder: Path) -> None:
 
 def default_finder() -> PeopleFinder:
     return people_finder(Settings(), "cpu", threads=1)
+
+
+def float32_finder() -> PeopleFinder:
+    from models.people.hf_network import PersonNetwork
+    from models.people.torch_runtime import TorchNetwork
+
+    network = TorchNetwork(PersonNetwork(hub_folder(Settings.detector)), "cpu", None)
+    return replace(default_finder(), detector=QueryDetector(network))
 
 
 def _number(row: Row, column: str) -> float:
@@ -164,9 +173,10 @@ def main() -> None:
         "labels", type=Path, help="COCO keypoint JSON, or a CSV of boxes in first-person clips"
     )
     parser.add_argument("folder", type=Path, help="the photos, or the clips")
+    parser.add_argument("--float32", action="store_true", help="the detector in torch, to compare with int8")
     arguments = parser.parse_args()
     benchmark = on_clips if arguments.labels.suffix.lower() == ".csv" else on_photos
-    benchmark(arguments.labels, arguments.folder)
+    benchmark(arguments.labels, arguments.folder, float32_finder() if arguments.float32 else default_finder())
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from models.people.runtime import Network, OpenVinoNetwork, has_fast_int8, range
 from models.settings import DINO, Settings
 from storage.downloads import blazepose_file, converted_folder, hub_folder, hub_id
 from storage.identity import digest
-from tasks.machine import use_torch_threads
+from tasks.machine import keep_freed_memory, use_torch_threads
 from tasks.pretrained import mmdet_files, mmpose_files
 
 log = logging.getLogger("egopass")
@@ -61,6 +61,7 @@ def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointMod
         from models.people.openmmlab.keypoints import MMKeypoints
 
         use_torch_threads(threads)
+        keep_freed_memory()
         return MMKeypoints(*mmpose_files(settings), device)
     path = blazepose_file(settings.models)
     if device == "cpu":

@@ -28,7 +28,6 @@ SETS = {
     "plain": lambda: footage.whole_games(range(1000, 1023)),
     "30fps": lambda: footage.whole_games(range(1100, 1112), fps=30),
     "120deg": lambda: footage.whole_games(range(1200, 1212), field_of_view_deg=120),
-    "65deg": lambda: footage.whole_games(range(1300, 1306), field_of_view_deg=65),
     "cuts": lambda: footage.cut_games(range(1400, 1416)),
     "nba": lambda: footage.nba_games(NBA_TRACKS, ["g10", "g11", "g12"], 72),
 }

@@ -27,7 +27,7 @@ from storage.downloads import hub_folder
 from storage.pictures import decode_jpeg
 from tasks import networks
 from tasks.examples import training_examples
-from tasks.machine import cores, devices
+from tasks.machine import cores, devices, keep_freed_memory
 from tasks.plan import Plan
 from tasks.starting import starting_student
 from tasks.train import read_ahead
@@ -98,8 +98,9 @@ def openmmlab(scratch: Path) -> None:
             inference_detector(stock_find, frame)
             inference_topdown(stock_pose, frame, some)
 
-    ours_s = seconds(lambda: (find(frames), pose(frames, boxes)), warm=True) / len(frames)
     peer_s = seconds(stock, warm=True) / len(frames)
+    keep_freed_memory()  # as the stage does; it lasts for the process, so the peer goes first
+    ours_s = seconds(lambda: (find(frames), pose(frames, boxes)), warm=True) / len(frames)
     compare(
         f"RTMDet-nano and RTMPose-m on {device}, a frame",
         ours_s,
