@@ -60,7 +60,7 @@ def use_torch_threads(threads: int) -> None:
 
 
 def keep_freed_memory() -> None:
-    """glibc gives each large tensor back to the kernel, and faulting it in again slows torch by 10% or more."""
+    """glibc gives each large tensor back to the kernel, and faulting it in again costs 10% or more."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)

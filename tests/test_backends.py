@@ -74,9 +74,9 @@ def test_blazepose_in_torch_equals_openvino(pictures, device):
     )
     exact = ov.compile_model(blazepose_file(), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     found = TorchNetwork(BlazePoseNetwork(blazepose_file()), device, None)(crops)
-    for crop, (landmarks,) in zip(crops, found, strict=True):
+    for crop, (landmarks,) in zip(next(cut(crops, torch.device(device))).cpu().numpy(), found, strict=True):
         np.testing.assert_allclose(
-            landmarks, exact(crop[None])["Identity"][0], atol=0.05 if device == "cpu" else 5
+            landmarks, exact(crop[None].copy())["Identity"][0], atol=0.05 if device == "cpu" else 5
         )
 
 

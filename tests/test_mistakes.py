@@ -32,7 +32,7 @@ def assert_one_sentence(done, expected):
         (["--steps", "many"], "write a whole number"),
         (["--sample-fps", "nan"], "write a number"),
         (["--size-prior", "maybe"], "write true or false"),
-        (["--overlap", "mean"], "choose max or sum"),
+        (["--overlap", "mean"], "choose own or max or sum"),
         (["--preset", "papr"], "choose default or paper"),
         (["--device", "cuda:99"], "use --device cpu"),
         (["--videos", "nowhere"], "does not exist"),

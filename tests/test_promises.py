@@ -68,7 +68,7 @@ def test_a_setting_redoes_its_stage_and_all_after_and_going_back_is_free(project
     assert rerun(run, size_prior="false") == ["model", *["pseudo_gt"] * 3, "report", "scores"]
     assert top(run)["model.safetensors"] != first["model.safetensors"]
     assert rerun(run) == []
-    assert rerun(run, preset="default") == [] and top(run) == first
+    assert rerun(run, preset="default", batch_size=4) == [] and top(run) == first
 
 
 def test_the_top_never_holds_a_result_of_other_settings(project):
@@ -226,7 +226,7 @@ def test_an_unreadable_video_is_named_and_the_rest_still_runs(project):
 
 def test_the_same_footage_at_twice_the_size_picks_the_same_players(project):
     from models.boxes import iou
-    from models.scoring import pick
+    from models.scoring import player_scores
     from storage.maps import read_maps
 
     run = project / "run"
@@ -244,11 +244,11 @@ def test_the_same_footage_at_twice_the_size_picks_the_same_players(project):
     for name, scale in (("a.mp4", 1), ("big.mp4", 2)):
         frames = read_poses(h5_files(run, "poses", name)[0])
         maps = read_maps(max(h5_files(run, "pseudo_gt", name), key=os.path.getmtime), range(len(frames)))
-        pairs = zip(frames, maps, strict=True)
-        picks.append(
-            np.array([f.people.boxes_xyxy[pick(heat, f)] / scale for f, heat in pairs if len(f.people)])
-        )
-    assert (iou(*picks).diagonal() > 0.5).mean() >= 5 / 6
+        scores = [player_scores(heat, frame) for frame, heat in zip(frames, maps, strict=True)]
+        # Either of two players who tie is a fair pick.
+        pairs = zip(frames, scores, strict=True)
+        picks.append([frame.people.boxes_xyxy[some >= 0.99 * some.max()] / scale for frame, some in pairs])
+    assert np.mean([iou(*pair).max() > 0.5 for pair in zip(*picks, strict=True)]) >= 5 / 6
 
 
 def test_pictures_without_labels_give_agreement(tmp_path, small_game):
