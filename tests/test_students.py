@@ -36,6 +36,15 @@ def test_the_default_backbone_equals_transformers():
 
 
 @torch.no_grad()
+def test_the_default_backbone_in_bfloat16_stays_near_float32():
+    student, pictures = starting_student(Settings()), torch.tensor(np.stack([PICTURE, PICTURE[::-1]]))
+    (expected,) = student.features(pictures)
+    with torch.autocast("cpu", torch.bfloat16):
+        (found,) = student.features(pictures)
+    assert (found - expected).norm() < 0.04 * expected.norm()
+
+
+@torch.no_grad()
 def test_the_grown_resnet101_starts_as_resnet50():
     grown = starting_student(Settings(student="fcn", backbone=GROWN_RESNET101)).backbone.eval()
     stock = timm.create_model("resnet50", output_stride=16).eval()

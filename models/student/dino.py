@@ -25,9 +25,17 @@ class Block(nn.Module):
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value)
-        tokens = tokens + self.out(attended.transpose(1, 2).flatten(2))
+        tokens = tokens + self.out(_attend(query, key, value).transpose(1, 2).flatten(2))
         return tokens + self.fc2(functional.gelu(self.fc1(self.norm2(tokens))))
+
+
+def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        # torch's fused kernel takes twice as long there. One frame's weights fit the cache.
+        # Centred keys give the same softmax from smaller products, which round less.
+        frames = zip(query * query.shape[-1] ** -0.5, key - key.mean(2, keepdim=True), value, strict=True)
+        return torch.stack([(q @ k.mT).softmax(-1) @ v for q, k, v in frames])
+    return functional.scaled_dot_product_attention(query, key, value)
 
 
 class Dino(nn.Module):

@@ -32,7 +32,8 @@ class Network:
         with self.building(config):
             self.config, self.model, self.prepare = _build(library, config)
             _load_weights(self.model, weights, config, checkpoint)
-        self.model.to(device, memory_format=torch.channels_last).eval()
+        _fold_batch_norms(self.model.eval())
+        self.model.to(device, memory_format=torch.channels_last)
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
@@ -104,6 +105,18 @@ def _forget_pretrained(node: object) -> None:
     if isinstance(node, list | tuple):
         for child in node:
             _forget_pretrained(child)
+
+
+def _fold_batch_norms(model: Any) -> None:
+    """Into the convolutions before them, which saves a pass over each layer's output."""
+    from mmcv.cnn import ConvModule
+
+    for block in [each for each in model.modules() if type(each) is ConvModule]:
+        plain = isinstance(block.norm, torch.nn.BatchNorm2d) and block.norm.track_running_stats
+        if plain and block.conv_cfg is None and not block.with_spectral_norm and block.order[:2] == ("conv", "norm"):
+            # A new convolution: RTMDet's levels share one, each with a norm of its own.
+            block.conv = torch.nn.utils.fuse_conv_bn_eval(block.conv, block.norm)
+            block.with_norm = False
 
 
 def _load_weights(model: Any, weights: dict[str, torch.Tensor], config: Path, checkpoint: Path) -> None:
