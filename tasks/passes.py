@@ -1,14 +1,16 @@
 """FindPasses."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from models.errors import UnreadableSource
+from models.people.interfaces import Detector
 from models.records import Detections, Frame, Pass, People, Source
 from models.settings import Settings
 from storage.decoding import Video, fitted_size
@@ -22,10 +24,9 @@ from tasks.stage import Output, Stage
 
 if TYPE_CHECKING:
     from models.passes.sightings import Look
+    from models.people.candidates import Candidates
 
 log = logging.getLogger("egopass")
-
-Detect = Callable[[Iterable[Frame]], Iterator[tuple[Frame, Detections]]]
 
 
 class FindVideoPasses(Stage):
@@ -49,47 +50,31 @@ class FindVideoPasses(Stage):
         fetch_ball_models(settings)
 
     def make(self, outputs: Sequence[Output]) -> None:
-        detect = self._detect()
+        from tasks import networks
+
+        device, threads = self.machine.device, self.machine.threads
+        detector = networks.detector(self.settings, device, threads)
+        candidates = networks.candidates(replace(self.settings, facing="pairs"), device, threads)
         with progress(
             self.title, sum(each.source.duration_s for each in outputs if each.source), "s"
         ) as tracker:
             for output in outputs:
                 assert output.source
                 try:
-                    write_passes(
-                        output.path, output.provenance, *self._find(output.source, detect, tracker.advance)
-                    )
+                    found = self._find(output.source, detector, candidates, tracker.advance)
+                    write_passes(output.path, output.provenance, *found)
                 except UnreadableSource as error:
                     log.warning("Skipping %s: %s.", output.source.name, error)
                     seen = "" if output.source.failure else whole_id(output.source)
                     write_failure(output.path, output.provenance, str(error), seen)
 
-    def _detect(self) -> Detect:
-        """Without the wearer's own arms, which would catch every dribble."""
-        from tasks import networks
-
-        device, threads = self.machine.device, self.machine.threads
-        detector = networks.detector(self.settings, device, threads)
-        candidates = networks.candidates(replace(self.settings, facing="pairs"), device, threads)
-
-        def detect(frames: Iterable[Frame]) -> Iterator[tuple[Frame, Detections]]:
-            for batch in in_batches(frames):
-                pictures = [frame.pixels for frame in batch]
-                found = detector(pictures)
-                others = candidates(
-                    pictures, [People.of_boxes(each.boxes_xyxy, each.scores) for each in found]
-                )
-                for frame, each, people in zip(batch, found, others, strict=True):
-                    yield frame, replace(each, boxes_xyxy=people.boxes_xyxy, scores=people.scores)
-
-        return detect
-
     def _find(
-        self, source: Source, detect: Detect, advance: Callable[[float], None]
+        self, source: Source, detector: Detector, candidates: "Candidates", advance: Callable[[float], None]
     ) -> tuple[list[Pass], float]:
         """The passes, and the share of the video that got a close look."""
         from models.passes import catchers, first_look
         from models.passes.tracks import MAX_GAP_S, Tracker
+        from models.passes.zoom import Zoom
 
         if source.failure:
             raise UnreadableSource(source.failure)
@@ -99,17 +84,21 @@ class FindVideoPasses(Stage):
             log.warning("%s has too few frames a second to show a pass.", source.name)
             advance(source.duration_s)
             return [], 0.0
-        glanced = {}
-        for frame, found in detect(
-            video.frames(timeline.steady_numbers(first_look.FIRST_FPS), side_px, threads)
-        ):
-            glanced[frame.time_s] = first_look.glance(found, frame.size)
+
+        def batches(numbers: np.ndarray) -> Iterator[list[tuple[Frame, Detections]]]:
+            frames = video.frames(numbers, side_px, threads)
+            return (_detected(batch, detector, candidates) for batch in in_batches(frames))
+
+        glanced = {
+            frame.time_s: first_look.glance(found, frame.size)
+            for frame, found in chain.from_iterable(batches(timeline.steady_numbers(first_look.FIRST_FPS)))
+        }
         numbers = timeline.steady_numbers(first_look.CLOSE_FPS)
         wanted = first_look.worth_a_look(list(glanced), list(glanced.values()), timeline.times_s[numbers])
 
         def looks() -> Iterator["Look"]:
             tracker, done_s = Tracker(), 0.0
-            for frame, found in detect(video.frames(numbers[wanted], side_px, threads)):
+            for frame, found in chain.from_iterable(map(Zoom(detector), batches(numbers[wanted]))):
                 yield tracker.follow(frame, found)
                 advance(frame.time_s - done_s)
                 done_s = frame.time_s
@@ -117,6 +106,19 @@ class FindVideoPasses(Stage):
 
         scale = np.divide(source.size, fitted_size(source.size, side_px))
         return list(catchers.passes(looks(), scale.tolist())), float(wanted.mean())
+
+
+def _detected(
+    frames: Sequence[Frame], detector: Detector, candidates: "Candidates"
+) -> list[tuple[Frame, Detections]]:
+    """Without the wearer's own arms, which would catch every dribble."""
+    pictures = [frame.pixels for frame in frames]
+    found = detector(pictures)
+    others = candidates(pictures, [People.of_boxes(each.boxes_xyxy, each.scores) for each in found])
+    return [
+        (frame, replace(each, boxes_xyxy=people.boxes_xyxy, scores=people.scores))
+        for frame, each, people in zip(frames, found, others, strict=True)
+    ]
 
 
 class ListPasses(Stage):

@@ -5,6 +5,7 @@ import pytest
 
 from models.passes import catchers, first_look
 from models.passes.tracks import Tracker
+from models.passes.zoom import Zoom
 from models.records import Detections, Frame
 
 SIZE = (640, 360)
@@ -100,6 +101,25 @@ def test_a_long_shot_is_taken_in_parts_and_no_pass_is_lost_or_doubled(monkeypatc
 )
 def test_what_is_not_the_wearers_pass(ball_at):
     assert found_in(ball_at) == []
+
+
+def test_a_ball_too_small_for_the_whole_frame_is_found_in_a_zoom_while_it_may_be_a_pass():
+    def detector(pictures):
+        """It sees a white square that spans over a fortieth of the picture."""
+        found = []
+        for picture in pictures:
+            y, x = np.nonzero(picture[..., 0])
+            large = len(x) and np.ptp(x) > picture.shape[1] / 40
+            balls = np.array([[x.min(), y.min(), x.max() + 1, y.max() + 1]] if large else np.empty((0, 4)))
+            found.append(Detections(np.array([[440, 150, 470, 240]]), np.ones(1), balls, np.ones(len(balls))))
+        return found
+
+    frames = [Frame(index / 5, np.zeros((360, 640, 3), np.uint8), SIZE) for index in range(10)]
+    for frame, side_px in zip(frames, [12, 60, *[12] * 8], strict=True):
+        frame.pixels[170 : 170 + side_px, 450 : 450 + side_px] = 255
+    seen, zoom = list(zip(frames, detector([frame.pixels for frame in frames]), strict=True)), Zoom(detector)
+    balls = [found.balls_xyxy.tolist() for _, found in zoom(seen[:3]) + zoom(seen[3:])]
+    assert balls == [[], [[450, 170, 510, 230]], *[[[450, 170, 462, 182]]] * 6, [], []]
 
 
 def test_the_first_look_skips_an_empty_hall_and_others_play():

@@ -17,7 +17,7 @@ LEAD_SLACK_S = 0.9  # a catcher who is out of view at LEAD_S is taken from a fra
 AROUND_CATCH_S = 0.8
 MAX_LOOKS, MARGIN_S = 1500, 6.0
 # A frame shows the catcher plainly where their clothes and height are as at the catch, and it is no sliver.
-MAX_UNLIKE, MIN_HEIGHT_SHARE, MIN_ASPECT = 0.2, 0.55, 0.23
+MAX_UNLIKE, MIN_HEIGHT_SHARE, MIN_ASPECT = 0.15, 0.55, 0.23
 
 
 def passes(all_looks: Iterable[Look], scale: Sequence[float]) -> Iterator[Pass]:

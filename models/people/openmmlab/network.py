@@ -113,7 +113,12 @@ def _fold_batch_norms(model: Any) -> None:
 
     for block in [each for each in model.modules() if type(each) is ConvModule]:
         plain = isinstance(block.norm, torch.nn.BatchNorm2d) and block.norm.track_running_stats
-        if plain and block.conv_cfg is None and not block.with_spectral_norm and block.order[:2] == ("conv", "norm"):
+        if (
+            plain
+            and block.conv_cfg is None
+            and not block.with_spectral_norm
+            and block.order[:2] == ("conv", "norm")
+        ):
             # A new convolution: RTMDet's levels share one, each with a norm of its own.
             block.conv = torch.nn.utils.fuse_conv_bn_eval(block.conv, block.norm)
             block.with_norm = False
