@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
@@ -12,6 +13,8 @@ from models.people.crops import Crops
 from models.records import Size
 
 Outputs = tuple[np.ndarray, ...]
+# The detector's inputs for 16:9 and 4:3. Compiling for one size takes most of a second, and saves 8%.
+USUAL_SIZES = ((768, 432), (665, 499))
 
 
 class Network(Protocol):
@@ -35,13 +38,11 @@ class OpenVinoNetwork:
     """One input to a core at a time: the best throughput, and a result that no other input affects."""
 
     def __init__(self, path: Path, threads: int, outputs: Sequence[str] = ()) -> None:
-        model = read_model(path, outputs)
-        _, rows, columns, _ = model.input().get_partial_shape()
+        self._model, self._threads = read_model(path, outputs), threads
+        _, rows, columns, _ = self._model.input().get_partial_shape()
         fixed = rows.is_static and columns.is_static
         self.input_size = (columns.get_length(), rows.get_length()) if fixed else None
-        config = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-        # Twice as many requests as cores, so that none idles while Python prepares an input.
-        self._queue = ov.AsyncInferQueue(ov.compile_model(model, "CPU", config), 2 * threads)
+        self._queues: dict[Size | None, ov.AsyncInferQueue] = {}
 
     def __call__(self, crops: Crops) -> list[Outputs]:
         results: dict[int, Outputs] = {}
@@ -49,11 +50,29 @@ class OpenVinoNetwork:
         def keep(request: ov.InferRequest, index: int) -> None:
             results[index] = tuple(tensor.data[0].copy() for tensor in request.output_tensors)
 
-        self._queue.set_callback(keep)
-        for index, picture in enumerate(crops):
-            self._queue.start_async(picture[None], index)
-        self._queue.wait_all()
+        for size, alike in groupby(enumerate(crops), key=lambda each: _usual_size(each[1])):
+            queue = self._queue(size)
+            queue.set_callback(keep)
+            for index, picture in alike:
+                queue.start_async(picture[None], index)
+            queue.wait_all()
         return [results[index] for index in range(len(results))]
+
+    def _queue(self, size: Size | None) -> ov.AsyncInferQueue:
+        if size not in self._queues:
+            model = self._model.clone()
+            if size:
+                model.reshape([1, size[1], size[0], 3])
+            threads = self._threads
+            config = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+            # Twice as many requests as cores, so that none idles while Python prepares an input.
+            self._queues[size] = ov.AsyncInferQueue(ov.compile_model(model, "CPU", config), 2 * threads)
+        return self._queues[size]
+
+
+def _usual_size(picture: np.ndarray) -> Size | None:
+    size = picture.shape[1], picture.shape[0]
+    return size if size in USUAL_SIZES else None
 
 
 @cache
