@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from models import scoring
-from models.settings import GROWN_RESNET101, PAPER, PAPER_STUDENT, PAPER_TEACHER, PRESETS, RESNET50, Settings
+from models.settings import GROWN_RESNET101, PAPER, PAPER_STUDENT, PAPER_TEACHER, RESNET50, Settings
 
 STUDENT, TEACHER = "cmes", "pseudo_gt"
 SALIENCY, CONFIDENCE = "saliency", "confidence"
@@ -37,12 +37,13 @@ class Row:
 def rows(settings: Settings) -> list[Row]:
     """`teacher` and `student` are those of these settings."""
     own = replace(settings, teacher="priors")
-    light = replace(own, **{name: PRESETS["default"][name] for name in PAPER_STUDENT})
-    default = own if own.student == "light" else light
+    default = replace(own, **{name: getattr(Settings, name) for name in (*PAPER_STUDENT, "backbone")})
     paper, resnet101 = replace(own, **PAPER), settings.resnet101 or GROWN_RESNET101
 
     if own.batch_size != Settings.batch_size:  # as for a small GPU
         paper = replace(paper, batch_size=own.batch_size)
+    if own.student == "light":
+        default = replace(default, batch_size=own.batch_size)
 
     def supervised(student: str, backbone: str) -> Settings:
         return replace(paper, teacher="labels", student=student, backbone=backbone, optimiser="adamw")

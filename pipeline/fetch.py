@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from models.errors import UserError
 from models.experiments import rows
 from models.settings import DINO, Settings
@@ -107,6 +109,8 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _convert(settings: Settings) -> None:
-    """Loading the networks makes their OpenVINO form, and shows that they work."""
-    load = networks.candidates if settings.poses else networks.people_finder
-    load(settings, "cpu", cores())
+    """Loading the networks makes their OpenVINO form, and a blank frame shows that the detector works."""
+    if settings.poses:
+        networks.candidates(settings, "cpu", cores())
+    else:
+        networks.people_finder(settings, "cpu", cores())([np.zeros((360, 640, 3), np.uint8)])

@@ -10,7 +10,9 @@ from browser import NARROW, chromium, scrolls_sideways, visit
 from footage import build, changed_kinds, file_times, h5_files
 
 from models.experiments import figures
+from models.experiments import rows as table_rows
 from models.saliency import saliency
+from models.settings import Settings
 from pipeline.cli import main
 from pipeline.experiments import RunExperiments
 from pipeline.planning import Request
@@ -78,6 +80,14 @@ def test_a_gpu_gets_the_full_schedule_and_test_labels_are_needed(project):
     assert plan.settings.schedule == "full"
     with pytest.raises(SystemExit, match="need test labels"):
         build("RunExperiments", project / "run", labels="none")
+
+
+def test_the_default_students_rows_ignore_a_work_folders_other_network():
+    older = {
+        row.name: row.settings for row in table_rows(Settings(backbone="resnet18.a1_in1k", loss="pixels"))
+    }
+    assert older["default student on the true labels"] == Settings(teacher="labels")
+    assert older["student"].backbone == "resnet18.a1_in1k"
 
 
 def test_seeds_are_averaged_and_count_each_frame_once():

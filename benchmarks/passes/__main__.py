@@ -29,7 +29,7 @@ SETS = {
     "30fps": lambda: footage.whole_games(range(1100, 1112), fps=30),
     "120deg": lambda: footage.whole_games(range(1200, 1224), field_of_view_deg=120),
     "cuts": lambda: footage.cut_games(range(1400, 1432)),
-    "nba": lambda: footage.nba_games(NBA_TRACKS, ["g10", "g11", "g12"], 72),
+    "nba": lambda: footage.nba_games(NBA_TRACKS, ["g10", "g11", "g12", "g13", "g14"], 120),
 }
 TRAINING_GAMES, TEST_SEEDS = 12, range(1500, 1524)
 
@@ -72,7 +72,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(SETS)} and hindsight. Default: all.")
     args = parser.parse_args()
-    print("| footage | passes | found | precision | with a box | right receiver | looked at | time |")
+    print("| footage | passes | found | precision | with a box | right | of all found | looked at | time |")
     for part in args.parts or [*SETS, "hindsight"]:
         if part == "hindsight":
             hindsight(args.folder)

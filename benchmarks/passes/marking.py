@@ -27,6 +27,7 @@ def marks(reel: Reel, found: Sequence[Pass]) -> Counter:
 
 
 def shares(counts: Counter) -> list[float]:
-    """Found, precision, with a box, and the right receiver among those with a box."""
+    """Found; precision; with a box, of all true passes; right, of those with a box and of all found."""
     true, found, false, boxed, right = (counts[name] for name in ("true", "found", "false", "boxed", "right"))
-    return [found / true, found / max(found + false, 1), boxed / max(found, 1), right / max(boxed, 1)]
+    parts = (found, true), (found, found + false), (boxed, true), (right, boxed), (right, found)
+    return [part / max(whole, 1) for part, whole in parts]

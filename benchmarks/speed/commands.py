@@ -29,6 +29,7 @@ def growth(scratch: Path) -> None:
         run(BIN / "egopass", "show", poses, "--png", scratch / "sheet.png"),
     )
     alone("BuildReport alone", luigi("BuildReport", "--workdir", workdir, "--force"))
+    alone("FindPasses on 60 s of 1080p60", luigi("FindPasses", "--workdir", scratch / "60"))
     for length_s in (10, 60):
         video = clip(length_s, size="1280x720", fps=30)
         result = run(BIN / "egopass", "predict", workdir, video, "--out", scratch / "predictions")

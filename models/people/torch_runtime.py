@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import openvino as ov
 import torch
-from torchvision.ops import roi_align
+import torchvision  # noqa: F401  It registers the operator in cut().
 
 from models.people import int8
 from models.people.crops import Crops
@@ -50,7 +50,10 @@ def cut(crops: Crops, device: torch.device) -> Iterator[torch.Tensor]:
             corners += 1.5 - np.tile((corners[:, 2:] - corners[:, :2]) / size, 2) / 2
         owners = np.repeat(np.arange(len(windows)), [len(each) for each in windows])
         boxes = torch.tensor(np.column_stack([owners, corners]), dtype=torch.float32, device=device)
-        found = roi_align(pixels, boxes, size[::-1], sampling_ratio=-1 if crops.smooth else 1, aligned=True)
+        # Once training has asked for determinism, torchvision's wrapper takes a Python path that would not
+        # fit any GPU. The operator's forward pass is deterministic as it is.
+        scale, samples, aligned = 1.0, -1 if crops.smooth else 1, True
+        found = torch.ops.torchvision.roi_align(pixels, boxes, scale, size[1], size[0], samples, aligned)
         yield found.permute(0, 2, 3, 1) / (1 if crops.smooth else 255)
 
 

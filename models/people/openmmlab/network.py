@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from models.checkpoints import read_checkpoint
 from models.errors import UserError
@@ -112,7 +113,7 @@ def _fold_batch_norms(model: Any) -> None:
     from mmcv.cnn import ConvModule
 
     for block in [each for each in model.modules() if type(each) is ConvModule]:
-        plain = isinstance(block.norm, torch.nn.BatchNorm2d) and block.norm.track_running_stats
+        plain = isinstance(block.norm, _BatchNorm) and block.norm.track_running_stats
         if (
             plain
             and block.conv_cfg is None
