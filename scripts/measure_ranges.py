@@ -19,8 +19,8 @@ from models.settings import DINO, Settings
 from storage.downloads import hub_folder
 from storage.pictures import read_picture
 
-# All but DETR's heads and its attention's queries and keys: rounding the whole attention loses people.
-DETR_LAYERS = r"backbone\.model\.(conv1|.*act\d)|input_projection|coder\.layers.*(fc\d|[vo]_proj)"
+# Not DETR's heads, its first convolution, or its attention's queries and keys: rounding those loses people.
+DETR_LAYERS = r"backbone\.model\..*act\d|input_projection|coder\.layers.*(fc\d|[vo]_proj)"
 LOOKS_LAYERS = r"encoder\.layer"
 
 

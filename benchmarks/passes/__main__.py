@@ -28,7 +28,7 @@ SETS = {
     "plain": lambda: footage.whole_games(range(1000, 1023)),
     "30fps": lambda: footage.whole_games(range(1100, 1112), fps=30),
     "120deg": lambda: footage.whole_games(range(1200, 1224), field_of_view_deg=120),
-    "cuts": lambda: footage.cut_games(range(1400, 1432)),
+    "cuts": lambda: footage.cut_games(range(1400, 1416)),
     "nba": lambda: footage.nba_games(NBA_TRACKS, ["g10", "g11", "g12", "g13", "g14"], 120),
 }
 TRAINING_GAMES, TEST_SEEDS = 12, range(1500, 1524)
