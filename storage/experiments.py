@@ -34,7 +34,7 @@ def experiments_latex(summary: Summary) -> str:
         lines += [
             r"\begin{table*}",
             r"\centering\footnotesize",
-            r"\begin{tabular}{p{0.3\linewidth}ccl}",
+            r"\begin{tabular}{@{}p{0.3\linewidth}ccp{0.1\linewidth}@{}}",
             r"\hline",
             r"Method & Accuracy (95\%) & Difference (95\%) & Paper \\",
             r"\hline",
@@ -54,7 +54,7 @@ def experiments_latex(summary: Summary) -> str:
 def _latex_row(row: dict[str, Any]) -> str:
     gain = row["minus_reference"]
     cells = [
-        full_name(row) + r"$^\dagger$" * row["supervised"],
+        r"\raggedright " + full_name(row) + r"$^\dagger$" * row["supervised"],
         "{:.3f} ({:.3f}, {:.3f})".format(row["accuracy"], *row["ci95"]),
         ""
         if row["is_reference"]

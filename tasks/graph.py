@@ -62,7 +62,8 @@ def luigi_tasks(missing: Sequence[Output], workers: int, devices: list[str]) -> 
         for batch, machine in zip(
             batches, shares(len(batches), [next(turns)] if takes_all else devices), strict=True
         ):
-            needed = (task_of.get(each) for output in batch for each in output.all_inputs())
+            # Also those behind a file that exists, since a stage may read its inputs' inputs.
+            needed = map(task_of.get, with_ancestors(batch))
             task = batch[0].stage(batch, machine, [each for each in dict.fromkeys(needed) if each])
             if takes_all:  # several such tasks, as in RunExperiments, take turns on a device
                 task.resources = {f"egopass_{machine.device}_{RUN_ID}": 1}

@@ -12,11 +12,14 @@ from labelling import press, saved_rows, write_label_page
 
 from models.boxes import iou
 from models.game import play
+from pipeline import RunAll
 from pipeline.cli import main
+from pipeline.planning import Request
 from storage.h5 import read_arrays
 from storage.labels import read_labels
 from storage.passes import read_passes
 from storage.sources import find_sources
+from tasks.graph import luigi_tasks
 
 
 @pytest.fixture(scope="module")
@@ -94,6 +97,13 @@ def test_hindsight_trains_on_the_training_videos_catchers_alone(project):
         json.loads((run / "scores.json").read_text())["n"]
         and "a model found" in (run / "report.html").read_text()
     )
+
+
+def test_deleted_passes_are_found_again_before_anything_reads_them(project):
+    plan, _ = RunAll.make_plan(Request(str(project / "run"), {"teacher": "hindsight"}))
+    missing = [*plan.of("FindPasses"), *plan.of("RenderReceivers")]  # the frames between them are there
+    finding, rendering = luigi_tasks(missing, 1, ["cpu"])
+    assert list(rendering.requires()) == [finding]
 
 
 def test_one_key_confirms_corrects_or_rejects(project):
