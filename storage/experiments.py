@@ -34,7 +34,7 @@ def experiments_latex(summary: Summary) -> str:
         lines += [
             r"\begin{table*}",
             r"\centering\footnotesize",
-            r"\begin{tabular}{@{}p{0.3\linewidth}ccp{0.1\linewidth}@{}}",
+            r"\begin{tabular}{@{}p{0.3\linewidth}ccp{0.11\linewidth}@{}}",
             r"\hline",
             r"Method & Accuracy (95\%) & Difference (95\%) & Paper \\",
             r"\hline",
