@@ -6,7 +6,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_the_settings_page_is_made_from_the_declarations():
-    page = runpy.run_path(ROOT / "scripts" / "settings_page.py")["page"]()
+    page = runpy.run_path(str(ROOT / "scripts" / "settings_page.py"))["page"]()
     assert (ROOT / "docs" / "settings.md").read_text() == page + "\n"
 
 
