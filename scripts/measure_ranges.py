@@ -19,7 +19,7 @@ from models.settings import DINO, Settings
 from storage.downloads import hub_folder
 from storage.pictures import read_picture
 
-# Not DETR's heads, its first convolution, or its attention's queries and keys: rounding those loses people.
+# Rounding DETR's first convolution, or its whole attention, loses people. Queries and keys are left out.
 DETR_LAYERS = r"backbone\.model\..*act\d|input_projection|coder\.layers.*(fc\d|[vo]_proj)"
 LOOKS_LAYERS = r"encoder\.layer"
 
