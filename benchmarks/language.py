@@ -14,9 +14,9 @@ from transformers import AutoTokenizer, GPT2LMHeadModel
 from models.why.gpt2 import Gpt2
 from models.why.language import language_tables
 from models.why.vocabulary import vocabulary_of
-from storage.downloads import hub_folder
-from storage.why_table import read_why_table
-from tasks.why_networks import GPT2
+from storage.core.downloads import hub_folder
+from storage.labels.why_table import read_why_table
+from tasks.why.networks import GPT2
 
 LOOP_SENTENCES = 200  # the loop would take hours over all of them
 

@@ -13,18 +13,18 @@ from scipy.optimize import linear_sum_assignment
 
 from models.boxes import iou
 from models.errors import UserError
+from models.people.appearance import Looks
 from models.people.candidates import Candidates
 from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
-from models.people.looks import Looks
 from models.people.pairs import facing_from_pairs
 from models.people.runtime import Network, Outputs
 from models.records import People, Size
 from models.settings import Settings
-from storage.coco_keypoints import LabelledPhoto, read_labelled_photos
-from storage.downloads import hub_folder
-from storage.sources import exact_frames, find_sources
-from storage.table import Row, read_table
+from storage.core.downloads import hub_folder
+from storage.core.table import Row, read_table
+from storage.pose_import.coco_keypoints import LabelledPhoto, read_labelled_photos
+from storage.video.sources import exact_frames, find_sources
 from tasks.networks import people_finder
 
 MIN_IOU = 0.5

@@ -11,11 +11,11 @@ from pathlib import Path
 import luigi
 import numpy as np
 
-from models.experiments import figures, rows
+from models.evaluation.experiments import figures, rows
 from pipeline.planning import Request, adopt, planner_for
-from storage.h5 import read_arrays
-from tasks.graph import luigi_tasks, with_ancestors
-from tasks.machine import devices
+from storage.core.h5 import read_arrays
+from tasks.core.devices import devices
+from tasks.core.graph import luigi_tasks, with_ancestors
 
 SEEDS = range(3)
 COMPARED = ["default student on the paper's formula", "default student on the true labels"]

@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 
 from models.boxes import normalised
+from models.evaluation.scoring import box_gaussians, player_scores
 from models.records import PosedFrame, Size
-from models.scoring import box_gaussians, player_scores
 from models.settings import Settings
 
 MAP_SIZE = (160, 90)

@@ -14,7 +14,7 @@ from pipeline.goals import (
 from pipeline.luigi_setup import set_up_luigi
 from pipeline.passes import FindPasses
 from pipeline.why import RunWhy
-from tasks.logs import set_up_logging
+from tasks.core.logs import set_up_logging
 
 __all__ = [
     "AggregatePrior",

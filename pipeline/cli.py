@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from models.errors import UserError
+from pipeline.commands.status import status
 from pipeline.planning import stored_plan
 from pipeline.settings import FIELDS, flag
-from pipeline.status import status
 from pipeline.unattended_cli import add_commands
-from storage.errors import explaining_os_errors
+from storage.core.errors import explaining_os_errors
 
 # A model finds people as its training did, unless these say otherwise.
 PEOPLE_FLAGS = (
@@ -41,7 +41,7 @@ def _status(args: argparse.Namespace) -> None:
 
 def _show(args: argparse.Namespace) -> None:
     """The layout, provenance and counts of an HDF5 file."""
-    from pipeline.show import describe, draw
+    from pipeline.commands.show import describe, draw
 
     print(describe(args.file))
     if args.png is not None:
@@ -54,7 +54,7 @@ def _show(args: argparse.Namespace) -> None:
 
 def _predict(args: argparse.Namespace) -> None:
     """Whom the wearer will pass to, in videos or pictures: a table, maps and an overlay."""
-    from pipeline.predict import gather, predict, reader
+    from pipeline.commands.predict import gather, predict, reader
     from pipeline.predictor import Predictor
 
     if not 1 <= args.fps <= 240:
@@ -70,7 +70,7 @@ def _predict(args: argparse.Namespace) -> None:
 
 def _label(args: argparse.Namespace) -> None:
     """Writes a page on which to label passes, or the page of the human study."""
-    from pipeline.label import label_page, study_page
+    from pipeline.commands.label import label_page, study_page
 
     (study_page if args.study else label_page)(args.path, args.out, args.labels)
 
@@ -78,9 +78,9 @@ def _label(args: argparse.Namespace) -> None:
 def _export(args: argparse.Namespace) -> None:
     """Writes the student as ONNX, with its preprocessing inside."""
     from models.student.export import onnx_bytes
-    from storage.atomic import write_if_changed
-    from tasks.machine import Machine, cores
-    from tasks.train import find_model, load_student
+    from storage.core.atomic import write_if_changed
+    from tasks.core.devices import Machine, cores
+    from tasks.student.train import find_model, load_student
 
     model = find_model(args.model)
     out = args.out or model.with_suffix(".onnx")

@@ -3,9 +3,9 @@
 from models.errors import UserError
 from pipeline.goal import Goal
 from pipeline.planning import Request, planner_for
-from storage.experiments import full_name
-from storage.scores import read_summary
-from storage.sources import Probes
+from storage.results.experiments import full_name
+from storage.results.scores import read_summary
+from storage.video.sources import Probes
 from tasks.experiments import TabulateExperiments
 from tasks.plan import Plan
 

@@ -13,15 +13,15 @@ from models.errors import UserError
 from pipeline.planning import Request, adopt, planner_for
 from pipeline.results import score_table
 from pipeline.settings import FIELDS, help_text
-from storage.errors import explaining_os_errors
-from storage.labels import Lookup
-from storage.scores import read_summary
-from storage.sources import Probes
-from tasks.graph import luigi_tasks, with_ancestors
-from tasks.lifecycle import invalidate, is_published, is_superseded, mended, publish
-from tasks.machine import devices
+from storage.core.errors import explaining_os_errors
+from storage.labels.matching import Lookup
+from storage.results.scores import read_summary
+from storage.video.sources import Probes
+from tasks.core.devices import devices
+from tasks.core.graph import luigi_tasks, with_ancestors
+from tasks.core.publishing import invalidate, is_published, is_superseded, mended, publish
+from tasks.core.stage import Output, Stage, Task
 from tasks.plan import Plan
-from tasks.stage import Output, Stage, Task
 
 log = logging.getLogger("egopass")
 

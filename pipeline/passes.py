@@ -3,10 +3,10 @@
 from models.errors import UserError
 from pipeline.goal import Goal
 from pipeline.planning import Request, planner_for
-from storage.sources import Probes
-from tasks.passes import FindVideoPasses, found_passes
+from storage.video.sources import Probes
+from tasks.core.stage import Output
 from tasks.plan import Plan
-from tasks.stage import Output
+from tasks.tracking.passes import FindVideoPasses, found_passes
 
 
 class FindPasses(Goal):

@@ -8,15 +8,22 @@ from models.errors import UserError
 from models.records import Label, Source
 from models.settings import Settings
 from pipeline.settings import BUILTIN, check_paths, resolve
-from storage.labels import read_labels
-from storage.sources import OUTPUT_MARKER, Probes, find_sources
-from storage.workdir import SETTINGS_FILE, read_claims, read_probes, read_remembered, remember, write_probes
+from storage.core.workdir import (
+    SETTINGS_FILE,
+    read_claims,
+    read_probes,
+    read_remembered,
+    remember,
+    write_probes,
+)
+from storage.labels.matching import read_labels
+from storage.video.sources import OUTPUT_MARKER, Probes, find_sources
 from tasks import builtin
-from tasks.lifecycle import claim_top
-from tasks.passes import ListPasses
+from tasks.core.publishing import claim_top
 from tasks.plan import Plan
 from tasks.planner import Planner
-from tasks.why import why_plan
+from tasks.tracking.passes import ListPasses
+from tasks.why.stages import why_plan
 
 DEMO_WORKDIR = "runs/demo"
 

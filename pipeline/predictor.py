@@ -7,24 +7,24 @@ from pathlib import Path
 
 import numpy as np
 
-from models.drawing import scaled
+from models.drawing.paint import scaled
 from models.errors import UserError
-from models.evaluation import probabilities
+from models.evaluation.scoring import NOBODY, pick
+from models.evaluation.summary import probabilities
 from models.records import Frame, Prediction, Source
-from models.scoring import NOBODY, pick
 from models.settings import Settings
 from models.student.network import look
 from pipeline.settings import check_paths, flag, parse
-from storage.decoding import Video, fitted_size
-from storage.identity import model_id
-from storage.pictures import decode_jpeg, encode_jpeg
-from storage.sources import exact_frames, find_sources
-from storage.tensors import read_about
-from storage.workdir import read_remembered
-from tasks.machine import devices, shares
+from storage.core.hashing import model_id
+from storage.core.tensors import read_about
+from storage.core.workdir import read_remembered
+from storage.video.decoding import Video, fitted_size
+from storage.video.pictures import decode_jpeg, encode_jpeg
+from storage.video.sources import exact_frames, find_sources
+from tasks.core.devices import devices, shares
 from tasks.networks import people_finder
-from tasks.poses import with_people
-from tasks.train import find_model, load_student
+from tasks.student.poses import with_people
+from tasks.student.train import find_model, load_student
 
 log = logging.getLogger("egopass")
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from models.evaluation import METHOD_NAMES, headline
+from models.evaluation.summary import METHOD_NAMES, headline
 
 
 def score_table(summary: dict[str, Any]) -> str:

@@ -31,14 +31,14 @@ def _submit(args: argparse.Namespace) -> None:
 
 def _fetch(args: argparse.Namespace) -> None:
     """Gets, checks and prepares the models of a run, which then needs no network."""
-    from pipeline.fetch import fetch
+    from pipeline.commands.fetch import fetch
 
     fetch(args.workdir, _flags(args), args.preset, args.why, args.experiments)
 
 
 def _clean(args: argparse.Namespace) -> None:
     """Lists the files that the current settings no longer use, and on request removes them."""
-    from pipeline.clean import clean
+    from pipeline.commands.clean import clean
 
     print(clean(args.workdir, args.remove))
 

@@ -6,12 +6,12 @@ from models.errors import UnreadableSource, UserError
 from models.why.methods import METHOD_NAMES
 from pipeline.goal import Goal
 from pipeline.planning import Request, settle
-from storage.pictures import read_picture
-from storage.scores import read_summary
-from storage.sources import Probes
-from storage.workdir import read_remembered
+from storage.core.workdir import read_remembered
+from storage.results.scores import read_summary
+from storage.video.pictures import read_picture
+from storage.video.sources import Probes
 from tasks.plan import Plan
-from tasks.why import ScoreWhy, why_plan
+from tasks.why.stages import ScoreWhy, why_plan
 from tasks.why_reading import explain
 
 MAX_READINGS = 1000

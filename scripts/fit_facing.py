@@ -14,12 +14,12 @@ from tqdm import tqdm
 
 from models.boxes import intersections
 from models.errors import UserError
+from models.people.appearance import FEATURES, HEADS_FILE, Looks, probability
 from models.people.facing import keypoint_hints
 from models.people.interfaces import KeypointModel
-from models.people.looks import FEATURES, HEADS_FILE, Looks, probability
 from models.people.pairs import facing_from_pairs
 from models.settings import Settings
-from storage.coco_keypoints import LabelledPhoto, read_labelled_photos
+from storage.pose_import.coco_keypoints import LabelledPhoto, read_labelled_photos
 from tasks import networks
 
 MIN_KEYPOINTS = 6

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
+from models.people.appearance import Looks
+from models.people.appearance_network import LooksNetwork
 from models.people.detector import QueryDetector
 from models.people.hf_network import PersonNetwork
 from models.people.int8 import watch_ranges
-from models.people.looks import Looks
-from models.people.looks_network import LooksNetwork
 from models.people.runtime import ranges_file
 from models.people.torch_runtime import TorchNetwork
 from models.settings import DINO, Settings
-from storage.downloads import hub_folder
-from storage.pictures import read_picture
+from storage.core.downloads import hub_folder
+from storage.video.pictures import read_picture
 
 # Rounding DETR's first convolution, or its whole attention, loses people. Queries and keys are left out.
 DETR_LAYERS = r"backbone\.model\..*act\d|input_projection|coder\.layers.*(fc\d|[vo]_proj)"

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from models.records import Label
-from storage.atomic import write_if_changed
-from storage.encoding import write_video
-from storage.labels import labels_csv
-from storage.video import SIMULATED_TAG
-from tasks.machine import cores
-from tasks.progress import progress
+from storage.core.atomic import write_if_changed
+from storage.labels.matching import labels_csv
+from storage.video.encoding import write_video
+from storage.video.header import SIMULATED_TAG
+from tasks.core.devices import cores
+from tasks.core.progress import progress
 
 FOLDER = "builtin"
 FPS = 5

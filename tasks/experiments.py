@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from models import scoring
-from models.evaluation import METHODS
-from models.experiments import CONFIDENCE, SALIENCY, Row, figures
+from models.evaluation import scoring
+from models.evaluation.experiments import CONFIDENCE, SALIENCY, Row, figures
+from models.evaluation.summary import METHODS
 from models.settings import Settings
 from models.student.schedule import caveats
 from models.teacher import confidence_map
-from storage.experiments import experiments_csv, experiments_latex
-from storage.h5 import read_arrays
-from storage.maps import read_prior
-from storage.scores import read_summary, write_scores
-from storage.tensors import read_about
-from tasks.score import questions
-from tasks.stage import Output, Stage
+from storage.core.h5 import read_arrays
+from storage.core.tensors import read_about
+from storage.results.experiments import experiments_csv, experiments_latex
+from storage.results.maps import read_prior
+from storage.results.scores import read_summary, write_scores
+from tasks.core.stage import Output, Stage
+from tasks.student.score import questions
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _right(row: Row, scores: Output) -> np.ndarray:
     """For each test frame."""
     if row.method not in (SALIENCY, CONFIDENCE):
         return read_arrays(scores.path, "scores", "right")["right"][:, METHODS.index(row.method)]
-    from models.saliency import saliency
+    from models.evaluation.saliency import saliency
 
     right = []
     for _, _, frame, posed, label in questions(scores, read_prior(scores.input("prior").path), row.settings):

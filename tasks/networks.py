@@ -11,16 +11,16 @@ import numpy as np
 
 from models.errors import UserError
 from models.people import blazepose
+from models.people.appearance import Looks
 from models.people.candidates import Candidates
 from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
 from models.people.interfaces import Detector, KeypointModel
-from models.people.looks import Looks
 from models.people.runtime import Network, OpenVinoNetwork, has_fast_int8, ranges_file
 from models.settings import DINO, Settings
-from storage.downloads import blazepose_file, converted_folder, hub_folder, hub_id
-from storage.identity import digest
-from tasks.machine import keep_freed_memory, use_torch_threads
+from storage.core.downloads import blazepose_file, converted_folder, hub_folder, hub_id
+from storage.core.hashing import digest
+from tasks.core.devices import keep_freed_memory, use_torch_threads
 from tasks.pretrained import mmdet_files, mmpose_files
 
 log = logging.getLogger("egopass")
@@ -74,7 +74,7 @@ def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointMod
 
 def looks(settings: Settings, device: str, threads: int) -> Looks:
     def load() -> Any:
-        from models.people.looks_network import LooksNetwork
+        from models.people.appearance_network import LooksNetwork
 
         return LooksNetwork(hub_folder(DINO, settings.models))
 

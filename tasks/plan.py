@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.settings import Settings
-from tasks.graph import unreadable
-from tasks.stage import Output, Stage
+from tasks.core.graph import unreadable
+from tasks.core.stage import Output, Stage
 
 
 @dataclass(frozen=True)

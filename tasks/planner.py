@@ -6,24 +6,24 @@ from functools import cached_property
 from pathlib import Path
 
 from models.errors import UserError
-from models.experiments import rows
+from models.evaluation.experiments import rows
 from models.records import Label, Source
 from models.settings import Settings
 from models.split import by_source, choose_split
-from storage.study import read_study
+from storage.labels.clicks import read_study
+from tasks.core.graph import with_ancestors
+from tasks.core.stage import Output
 from tasks.experiments import Entry, TabulateExperiments
-from tasks.frames import ExtractVideoFrames
-from tasks.graph import with_ancestors
-from tasks.imported_poses import ImportVideoPoses, pose_files
-from tasks.passes import FindVideoPasses, ListPasses
 from tasks.plan import Plan
-from tasks.poses import InferVideoPoses, people_settings
-from tasks.receivers import ExtractPassFrames, RenderReceivers
-from tasks.report import BuildMainReport
-from tasks.score import Exam, ScoreStudent
-from tasks.stage import Output
-from tasks.teacher import AggregateTrainingPrior, RenderVideoPseudoGT
-from tasks.train import TrainStudent
+from tasks.report.page import BuildMainReport
+from tasks.student.frames import ExtractVideoFrames
+from tasks.student.imported_poses import ImportVideoPoses, pose_files
+from tasks.student.poses import InferVideoPoses, people_settings
+from tasks.student.receivers import ExtractPassFrames, RenderReceivers
+from tasks.student.score import Exam, ScoreStudent
+from tasks.student.teacher import AggregateTrainingPrior, RenderVideoPseudoGT
+from tasks.student.train import TrainStudent
+from tasks.tracking.passes import FindVideoPasses, ListPasses
 
 
 class Planner:

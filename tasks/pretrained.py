@@ -7,8 +7,8 @@ from models.errors import UserError
 from models.people.interfaces import BALL_NAMES
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS, PublishedModel
 from models.settings import DINO, Settings
-from storage.downloads import blazepose_file, hub_folder, url_file
-from tasks.machine import use_torch_threads
+from storage.core.downloads import blazepose_file, hub_folder, url_file
+from tasks.core.devices import use_torch_threads
 
 
 def fetch_people_models(settings: Settings) -> None:

@@ -10,11 +10,11 @@ from models.settings import Settings
 from models.why.full import Rows, fit_full
 from models.why.readings import Reading, best_readings, surroundings
 from models.why.vocabulary import BUILT_IN
-from storage.downloads import cache_folder
-from storage.h5 import read_arrays
-from tasks.machine import Machine, cores
-from tasks.why import MODEL_FILE, TrainWhy
-from tasks.why_networks import EmbedWords, ScoreLanguage, load_siglip, read_language, read_word_vectors
+from storage.core.downloads import cache_folder
+from storage.core.h5 import read_arrays
+from tasks.core.devices import Machine, cores
+from tasks.why.networks import EmbedWords, ScoreLanguage, load_siglip, read_language, read_word_vectors
+from tasks.why.stages import MODEL_FILE, TrainWhy
 
 _siglip = cache(load_siglip)
 

@@ -17,7 +17,7 @@ def shared_data():
 @pytest.fixture(scope="session")
 def small_game(tmp_path_factory):
     """A folder with videos/ (two training games and a test game) and labels.csv. Copy it to change it."""
-    from storage.labels import labels_csv
+    from storage.labels.matching import labels_csv
     from tasks.builtin import film_game
 
     folder = tmp_path_factory.mktemp("small_game")

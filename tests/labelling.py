@@ -8,7 +8,7 @@ from browser import download
 from PIL import Image
 
 from pipeline.cli import main
-from storage.encoding import write_video
+from storage.video.encoding import write_video
 
 BLOCKS = (8, 6)
 

@@ -21,10 +21,11 @@ from models.people.pairs import facing_from_pairs
 from models.people.runtime import ov
 from models.people.torch_runtime import TorchNetwork, cut
 from models.settings import Settings
-from storage.downloads import blazepose_file, hub_folder
-from storage.frames import read_frames
-from storage.poses import read_poses
-from tasks import machine, networks
+from storage.core.downloads import blazepose_file, hub_folder
+from storage.results.frames import read_frames
+from storage.results.poses import read_poses
+from tasks import networks
+from tasks.core import devices as machine
 
 DEVICES = [
     "cpu",

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from models.people.appearance import CROP_SIZE, FEATURES, Looks, head
 from models.people.candidates import Candidates
-from models.people.duplicates import distinct
 from models.people.facing import facing_from_looks, keypoint_hints
-from models.people.looks import CROP_SIZE, FEATURES, Looks, head
+from models.people.nms import distinct
 from models.people.wearer import is_wearer
 from models.records import People
 

@@ -5,9 +5,9 @@ from footage import file_times
 from unattended import egopass
 
 from pipeline.planning import stored_plan
-from storage.atomic import PARTIAL_SUFFIX
-from storage.jobs import Job, new_submission_folder, write_jobs
-from storage.workdir import read_remembered, remember
+from storage.core.atomic import PARTIAL_SUFFIX
+from storage.core.jobs import Job, new_submission_folder, write_jobs
+from storage.core.workdir import read_remembered, remember
 
 
 def change_seed(workdir):

@@ -9,16 +9,16 @@ import pytest
 from browser import NARROW, chromium, scrolls_sideways, visit
 from footage import build, changed_kinds, file_times, h5_files
 
-from models.experiments import figures
-from models.experiments import rows as table_rows
-from models.saliency import saliency
+from models.evaluation.experiments import figures
+from models.evaluation.experiments import rows as table_rows
+from models.evaluation.saliency import saliency
 from models.settings import Settings
 from pipeline.cli import main
 from pipeline.experiments import RunExperiments
 from pipeline.planning import Request
-from storage.records_json import from_json, to_json
-from storage.tensors import read_tensors
-from tasks.graph import luigi_tasks
+from storage.core.records_json import from_json, to_json
+from storage.core.tensors import read_tensors
+from tasks.core.graph import luigi_tasks
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ import pytest
 from unattended import egopass
 
 from models.settings import Settings
-from storage.downloads import BLAZEPOSE_FILE
+from storage.core.downloads import BLAZEPOSE_FILE
 from tasks.networks import people_finder
 from tasks.pretrained import fetch_people_models
-from tasks.train import TrainStudent
+from tasks.student.train import TrainStudent
 
 
 def test_a_filled_folder_stands_in_for_the_caches_and_is_mended(tmp_path, monkeypatch):
@@ -20,7 +20,7 @@ def test_a_filled_folder_stands_in_for_the_caches_and_is_mended(tmp_path, monkey
     egopass("fetch", "--models", models)
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr("storage.downloads._hub_snapshot", pytest.fail)
+    monkeypatch.setattr("storage.core.downloads._hub_snapshot", pytest.fail)
     settings = Settings(models=str(models))
     fetch_people_models(settings)
     TrainStudent.fetch_models(settings)
@@ -30,8 +30,8 @@ def test_a_filled_folder_stands_in_for_the_caches_and_is_mended(tmp_path, monkey
 
 
 def test_the_work_folder_and_why_decide_what_is_fetched(project, monkeypatch, capsys):
-    monkeypatch.setattr("pipeline.fetch.hub_folder", lambda name, models: "here")
-    monkeypatch.setattr("pipeline.fetch._convert", lambda settings: None)
+    monkeypatch.setattr("pipeline.commands.fetch.hub_folder", lambda name, models: "here")
+    monkeypatch.setattr("pipeline.commands.fetch._convert", lambda settings: None)
     shutil.rmtree(project / "videos")
 
     egopass("fetch", project / "run", "--why", "--experiments")

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from models.passes import catchers, first_look
-from models.passes.tracks import Tracker
-from models.passes.zoom import Zoom
 from models.records import Detections, Frame
+from models.tracking import catchers, coarse_scan
+from models.tracking.tracks import Tracker
+from models.tracking.zoom import Zoom
 
 SIZE = (640, 360)
 # Metres to the right and ahead, and a shirt. The guard stands nearly in line with the mate.
@@ -126,7 +126,7 @@ def test_the_first_look_skips_an_empty_hall_and_others_play():
     empty, theirs, unknown = (False, False, False), (True, True, True), (True, False, False)
     glances = [empty] * 20 + [theirs] * 10 + [unknown] + [theirs] * 10 + [unknown] * 30
     times_s = np.arange(0, 70, 0.2)
-    wanted = first_look.worth_a_look(range(len(glances)), glances, times_s)
+    wanted = coarse_scan.worth_a_look(range(len(glances)), glances, times_s)
     assert wanted[(times_s > 26.2) & (times_s < 32.3)].all()
     assert not wanted[
         (times_s < 14) | (abs(times_s - 24) < 2) | (abs(times_s - 35) < 2) | (times_s > 47)

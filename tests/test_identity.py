@@ -4,8 +4,8 @@ import shutil
 
 from footage import pattern_video
 
-from storage import identity
-from storage.workdir import read_remembered, remember
+from storage.core import hashing as identity
+from storage.core.workdir import read_remembered, remember
 
 
 def test_a_rotation_corrected_in_place_is_another_video(tmp_path, monkeypatch):

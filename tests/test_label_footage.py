@@ -17,9 +17,9 @@ from labelling import (
 )
 from PIL import Image
 
-from storage.labels import read_labels
-from storage.pages.label_media import read_playback
-from storage.sources import exact_frames, find_sources
+from storage.labels.matching import read_labels
+from storage.pages.label.media import read_playback
+from storage.video.sources import exact_frames, find_sources
 
 FAST = "-preset veryfast"  # the fastest that still reorders frames
 VARIABLE = r"-vf select=lt(t\,1)+not(mod(n\,3)) -fps_mode vfr"

@@ -7,8 +7,8 @@ import pytest
 from browser import NARROW, chromium, scrolls_sideways, visit
 from labelling import choose, click, drag, film_blocks, look_alike, press, saved_rows, shown, write_label_page
 
-from storage.labels import read_labels
-from storage.sources import exact_frames, find_sources
+from storage.labels.matching import read_labels
+from storage.video.sources import exact_frames, find_sources
 
 SIZE, BOX = (320, 240), (40, 50, 120, 200)
 START = "video,time_s,x,y,w,h,split\na.mp4,0.51,10,20,30,40,train\nb.mp4,1,10,20,30,40,test\n"

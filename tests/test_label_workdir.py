@@ -10,9 +10,9 @@ from footage import file_times, h5_files, run_luigi
 from labelling import choose, click, press, saved_rows, write_label_page
 
 from models.boxes import areas
-from storage.labels import read_labels
-from storage.poses import read_poses
-from storage.sources import find_sources
+from storage.labels.matching import read_labels
+from storage.results.poses import read_poses
+from storage.video.sources import find_sources
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ from PIL import Image
 
 from models.errors import UserError
 from models.records import Label, Source
-from storage.label_formats import read_raw_labels
-from storage.labels import labels_csv, read_labels
-from storage.sources import find_sources
+from storage.labels.formats import read_raw_labels
+from storage.labels.matching import labels_csv, read_labels
+from storage.video.sources import find_sources
 
 HEADER = "video,time_s,x,y,w,h\n"
 NAMES = ("Köln.mp4", "a/clip.mp4", "b/clip.mp4", "day1/game.MP4", "=1+1.mp4")

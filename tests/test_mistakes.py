@@ -15,9 +15,9 @@ from footage import build, file_times, h5_files, pattern_video, run_egopass, run
 
 from models.errors import UserError
 from models.records import Provenance
-from storage import downloads
-from storage.frames import read_frames, write_frames
-from storage.tensors import read_tensors
+from storage.core import downloads
+from storage.core.tensors import read_tensors
+from storage.results.frames import read_frames, write_frames
 
 
 def assert_one_sentence(done, expected):

@@ -15,11 +15,11 @@ from models.game import play
 from pipeline import RunAll
 from pipeline.cli import main
 from pipeline.planning import Request
-from storage.h5 import read_arrays
-from storage.labels import read_labels
-from storage.passes import read_passes
-from storage.sources import find_sources
-from tasks.graph import luigi_tasks
+from storage.core.h5 import read_arrays
+from storage.labels.matching import read_labels
+from storage.results.passes import read_passes
+from storage.video.sources import find_sources
+from tasks.core.graph import luigi_tasks
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 
 from models.errors import UserError
 from models.records import People
-from storage.coco_keypoints import read_labelled_photos
+from storage.pose_import.coco_keypoints import read_labelled_photos
 
 benchmark = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "people.py")))
 BOX = [10, 10, 50, 110]

@@ -1,7 +1,7 @@
 import pytest
 
 from models.errors import UserError
-from storage.pose_files import find_pose_files
+from storage.pose_import.files import find_pose_files
 
 
 def find(root, files, sources):

@@ -16,8 +16,8 @@ from pose_exports import (
 from models.errors import UserError
 from models.people.pairs import facing_from_pairs
 from models.records import People
-from storage.pose_files import find_pose_files
-from storage.pose_json import read_pose_json
+from storage.pose_import.files import find_pose_files
+from storage.pose_import.frames import read_pose_json
 
 SIZE = (640, 360)
 WRITERS = [partial(write_openpose, parts=18), write_openpose, write_mmpose_inferencer, write_mmpose_demo]

@@ -12,18 +12,18 @@ from footage import ffmpeg, h5_files, posed_frame, run_egopass
 from PIL import Image
 
 from models.boxes import iou
-from models.drawing import ORANGE
-from models.overlay import Overlay
+from models.drawing.overlay import Overlay
+from models.drawing.paint import ORANGE
 from models.records import Prediction
 from models.student.network import look
 from pipeline.cli import main
-from pipeline.predict import gather, stems
+from pipeline.commands.predict import gather, stems
 from pipeline.predictor import Predictor
-from storage.frames import read_frames
-from storage.h5 import read_arrays
-from storage.poses import read_poses
-from tasks.machine import Machine
-from tasks.train import load_student
+from storage.core.h5 import read_arrays
+from storage.results.frames import read_frames
+from storage.results.poses import read_poses
+from tasks.core.devices import Machine
+from tasks.student.train import load_student
 
 
 def rows_of(path):

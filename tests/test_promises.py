@@ -15,11 +15,11 @@ from footage import build, changed_kinds, ffmpeg, file_times, h5_files, pattern_
 from models.records import Provenance
 from models.student.training import Trainer
 from pipeline.planning import stored_plan
-from storage.frames import read_frames, write_frames
-from storage.poses import read_poses
-from storage.sources import find_sources, steady_frames
-from tasks import train
-from tasks.teacher import RenderVideoPseudoGT
+from storage.results.frames import read_frames, write_frames
+from storage.results.poses import read_poses
+from storage.video.sources import find_sources, steady_frames
+from tasks.student import train
+from tasks.student.teacher import RenderVideoPseudoGT
 
 TOP = ("model.safetensors", "scores.json", "report.html", "loss.csv")
 
@@ -226,8 +226,8 @@ def test_an_unreadable_video_is_named_and_the_rest_still_runs(project):
 
 def test_the_same_footage_at_twice_the_size_picks_the_same_players(project):
     from models.boxes import iou
-    from models.scoring import player_scores
-    from storage.maps import read_maps
+    from models.evaluation.scoring import player_scores
+    from storage.results.maps import read_maps
 
     run = project / "run"
     ffmpeg(

@@ -5,8 +5,8 @@ import pytest
 from footage import posed_frame
 from scipy.stats import binomtest
 
-from models import scoring
-from models.evaluation import headline, judge, summarise
+from models.evaluation import scoring
+from models.evaluation.summary import headline, judge, summarise
 
 
 def lit(box):

@@ -18,10 +18,10 @@ from models.student.network import look
 from models.student.schedule import input_size, schedule_for
 from models.student.training import Trainer, players_loss
 from models.teacher import receiver_map
-from storage.downloads import hub_folder, read_backbone
-from storage.examples import Examples
-from storage.tensors import read_pretrained
-from tasks.starting import starting_student
+from storage.core.downloads import hub_folder, read_backbone
+from storage.core.tensors import read_pretrained
+from storage.results.examples import Examples
+from tasks.student.starting import starting_student
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (90, 160, 3), np.uint8)
 
@@ -134,7 +134,7 @@ def test_the_players_loss_by_hand():
 def test_mirroring_turns_the_input_the_map_and_the_boxes_alike(monkeypatch):
     box = np.array([[0.1, 0.2, 0.3, 0.8]])
     heat = receiver_map(posed_frame(box * [640, 360, 640, 360]))
-    monkeypatch.setattr("storage.examples.read_maps", lambda path, rows: [heat] * len(rows))
+    monkeypatch.setattr("storage.results.examples.read_maps", lambda path, rows: [heat] * len(rows))
     examples = Examples([("frames", "maps")], np.array([[0, 0]]), [box])
     batch = examples.batch(np.array([0, 0]), np.array([False, True]), lambda rows: [heat[..., None]] * 2)
     np.testing.assert_allclose(batch.unit_boxes, [box, [[0.7, 0.2, 0.9, 0.8]]])

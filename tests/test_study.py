@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from models.errors import UserError
+from models.evaluation.study import Question, disagreements, participant_scores
 from models.records import Click, Label, Source
-from models.study import Question, disagreements, participant_scores
-from storage.study import read_study
+from storage.labels.clicks import read_study
 
 HEADER = "video,time_s,x,y,participant\n"
 SOURCES = [Source("a.mp4", Path("a.mp4"), "a"), Source(".", Path(), "p", pictures=("1.jpg", "2.jpg"))]

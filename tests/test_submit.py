@@ -11,8 +11,8 @@ from unattended import egopass
 from models.errors import UserError
 from pipeline.slurm import commands, work
 from pipeline.slurm.frozen import read_frozen
-from storage.frames import frame_times
-from storage.jobs import all_jobs
+from storage.core.jobs import all_jobs
+from storage.results.frames import frame_times
 
 
 class FakeSlurm:
@@ -120,7 +120,7 @@ def test_an_old_job_leaves_the_top_and_the_settings_to_a_newer_run(project, slur
 
 
 def test_a_video_that_changes_while_it_is_read_leaves_no_file(new_run, slurm, tmp_path, monkeypatch):
-    from tasks import frames
+    from tasks.student import frames
 
     def steady_frames(source, *arguments, real=frames.steady_frames):
         yield from real(source, *arguments)
@@ -163,7 +163,7 @@ def test_pictures_are_frozen_as_they_were_listed(slurm, tmp_path):
 
 
 def test_another_goal_s_plan_is_frozen_too(slurm, tmp_path, monkeypatch):
-    monkeypatch.setattr("tasks.why_networks.hub_folder", lambda *arguments: None)
+    monkeypatch.setattr("tasks.why.networks.hub_folder", lambda *arguments: None)
     Image.new("RGB", (64, 64)).save(tmp_path / "1.png")
     (tmp_path / "why.csv").write_text(
         "image,action,object,scene,motivation,split\n1.png,sitting,bench,park,wait,train\n"

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from footage import posed_frame
 
+from models.evaluation.scoring import pick
 from models.people.pairs import facing_from_pairs
-from models.scoring import pick
 from models.settings import PAPER, Settings
 from models.teacher import centres_prior, confidence_map, location_prior, pseudo_ground_truth
 

@@ -23,7 +23,7 @@ KILLS = int(os.environ.get("EGOPASS_KILLS", 2))
 KILLED_AFTER_CHECKPOINT = """
 import os, signal, sys, threading
 import luigi.cmdline
-from tasks import train
+from tasks.student import train
 
 left, delay_s = int(sys.argv[1]), float(sys.argv[2])
 timer = threading.Timer(delay_s, os.kill, (os.getpid(), signal.SIGKILL))

@@ -10,8 +10,8 @@ from footage import ffmpeg, pattern_video
 from PIL import Image
 
 from models.errors import UnreadableSource, UserError
-from storage.decoding import Video
-from storage.sources import exact_frames, find_sources, steady_frames
+from storage.video.decoding import Video
+from storage.video.sources import exact_frames, find_sources, steady_frames
 
 
 @pytest.fixture(scope="module")

@@ -12,11 +12,11 @@ from PIL import Image
 
 from models.why.language import language_tables
 from pipeline.cli import main
-from storage.downloads import hub_folder
-from storage.pictures import read_picture
-from storage.why_sentences import read_sentence_scores
+from storage.core.downloads import hub_folder
+from storage.results.why_sentences import read_sentence_scores
+from storage.video.pictures import read_picture
 from tasks import why_reading
-from tasks.why_networks import GPT2, SIGLIP
+from tasks.why.networks import GPT2, SIGLIP
 
 BENCHMARK = Path(__file__).parents[1] / "benchmarks" / "language.py"
 TABLE = """image,action,object,scene,motivation,split

@@ -5,8 +5,8 @@ from PIL import Image
 
 from models.errors import UserError
 from models.settings import Settings
-from storage.why_table import read_why_table
-from tasks.why import why_plan
+from storage.labels.why_table import read_why_table
+from tasks.why.stages import why_plan
 
 HEADER = "image,action,object,scene,motivation,split"
 GOOD = "0.png,sitting,bench,park,wait,train"

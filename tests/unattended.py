@@ -6,8 +6,8 @@ import time
 
 from models.records import Label
 from pipeline.cli import main
-from storage.identity import sha256
-from storage.labels import labels_csv
+from storage.core.hashing import sha256
+from storage.labels.matching import labels_csv
 from tasks.builtin import film_game
 
 AWKWARD_NAME = """Spiel Köln 'a' "b" $(touch pwned) `id` 100%j;"""

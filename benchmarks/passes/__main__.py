@@ -16,11 +16,11 @@ from benchmarks.passes.marking import marks, shares
 from benchmarks.speed.timing import luigi
 from benchmarks.students import students
 from pipeline.planning import Request, planner_for
-from storage.h5 import read_arrays
-from storage.labels import labels_csv
+from storage.core.h5 import read_arrays
+from storage.labels.matching import labels_csv
 from tasks.builtin import film_game
-from tasks.machine import cores
-from tasks.passes import found_passes
+from tasks.core.devices import cores
+from tasks.tracking.passes import found_passes
 
 NBA_TRACKS = Path("../shared/data/nba_tracks")
 # The finder was developed on seeds from 200 to 229, and on the first two NBA games.

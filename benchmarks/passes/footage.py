@@ -13,8 +13,8 @@ from models.game.body import dress, pose
 from models.game.camera import head_camera
 from models.game.render import flatten
 from models.game.simulation import STEP_S
-from storage.encoding import write_video
-from storage.video import SIMULATED_TAG
+from storage.video.encoding import write_video
+from storage.video.header import SIMULATED_TAG
 
 SIZE = (640, 360)
 SKIPPED_S = 20

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from benchmarks.passes.footage import Reel
 from models.boxes import iou
+from models.evaluation.scoring import MIN_IOU
 from models.records import Pass
-from models.scoring import MIN_IOU
 
 WITHIN_S = 0.5
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from models.game import film
-from storage.encoding import write_video
+from storage.video.encoding import write_video
 
 FOLDER = Path("runs/bench")
 SEED, PIECE_S = 500, 10

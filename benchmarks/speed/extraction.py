@@ -8,9 +8,9 @@ import numpy as np
 from benchmarks.speed.clips import clip, ffmpeg
 from benchmarks.speed.timing import compare, seconds
 from models.records import Provenance
-from storage.frames import write_frames
-from storage.sources import exact_frames, find_sources, steady_frames
-from tasks.machine import cores
+from storage.results.frames import write_frames
+from storage.video.sources import exact_frames, find_sources, steady_frames
+from tasks.core.devices import cores
 
 SIZE = (960, 540)
 

@@ -23,14 +23,14 @@ from models.student.schedule import input_size, schedule_for
 from models.student.training import Trainer
 from models.teacher import MAP_SIZE, location_prior, pseudo_ground_truth
 from pipeline.planning import stored_plan
-from storage.downloads import hub_folder
-from storage.pictures import decode_jpeg
+from storage.core.downloads import hub_folder
+from storage.video.pictures import decode_jpeg
 from tasks import networks
-from tasks.examples import training_examples
-from tasks.machine import cores, devices, keep_freed_memory
+from tasks.core.devices import cores, devices, keep_freed_memory
 from tasks.plan import Plan
-from tasks.starting import starting_student
-from tasks.train import read_ahead
+from tasks.student.examples import training_examples
+from tasks.student.starting import starting_student
+from tasks.student.train import read_ahead
 
 FRAMES = 8
 
@@ -60,8 +60,8 @@ def detector(scratch: Path) -> None:
 def people(scratch: Path) -> None:
     """Only where there is a GPU."""
     if (device := devices("auto")[0]) != "cpu":
-        from storage.frames import read_frames
-        from tasks.poses import with_people
+        from storage.results.frames import read_frames
+        from tasks.student.poses import with_people
 
         luigi("ExtractFrames", "--videos", clip(600), "--workdir", scratch)
         (path,) = scratch.glob("frames/*.h5")

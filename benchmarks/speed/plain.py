@@ -13,7 +13,7 @@ from models.people.pairs import facing_from_pairs
 from models.people.runtime import ov
 from models.records import People, PosedFrame, Size
 from models.settings import Settings
-from storage.downloads import blazepose_file, hub_folder
+from storage.core.downloads import blazepose_file, hub_folder
 
 INPUT = {"height": 432, "width": 768}
 

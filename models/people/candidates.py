@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.people.duplicates import distinct
+from models.people.appearance import FEATURES, Looks, head, probability
 from models.people.facing import facing_from_looks
-from models.people.looks import FEATURES, Looks, head, probability
+from models.people.nms import distinct
 from models.people.wearer import is_wearer, may_be_wearer
 from models.records import People
 

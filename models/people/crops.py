@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from models.drawing import scaled
+from models.drawing.paint import scaled
 from models.records import Size
 
 

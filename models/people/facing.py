@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.people.looks import head, probability
+from models.people.appearance import head, probability
 from models.people.pairs import facing_from_pairs
 from models.records import KEYPOINT_NAMES
 

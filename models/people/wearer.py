@@ -6,7 +6,7 @@ They come into view from below, and show no real head or shoulders. Neither sign
 import numpy as np
 
 from models.boxes import normalised
-from models.people.duplicates import share_inside
+from models.people.nms import share_inside
 
 # In shares of the frame's width or height.
 EDGE_MARGIN = 0.025

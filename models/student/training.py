@@ -10,8 +10,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from models.errors import UserError
+from models.evaluation.scoring import unit_gaussians
 from models.records import Batch
-from models.scoring import unit_gaussians
 from models.student.network import Student
 from models.student.schedule import Schedule
 

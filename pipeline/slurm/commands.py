@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.errors import UserError
-from storage.jobs import Job
+from storage.core.jobs import Job
 
 ANSWER_TIMEOUT_S = 120
 NAMES_PER_CALL = 2000  # one argument holds 128 KiB

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pipeline.slurm.commands import Queued, Task
-from storage.jobs import Job
-from tasks.graph import balanced, footage_s, in_groups, with_ancestors
-from tasks.stage import Output
+from storage.core.jobs import Job
+from tasks.core.graph import balanced, footage_s, in_groups, with_ancestors
+from tasks.core.stage import Output
 
 FOOTAGE_PER_TASK_S = 1800  # enough that waiting for a node and loading the networks hardly count
 MAX_ARRAY_TASKS = 200  # clusters limit arrays, and the jobs that one user may queue

@@ -6,9 +6,9 @@ from pathlib import Path
 from models.errors import UserError
 from models.settings import Settings
 from pipeline.goal import Goal
-from storage.atomic import write_if_changed
-from storage.identity import model_id
-from storage.records_json import from_json, to_json
+from storage.core.atomic import write_if_changed
+from storage.core.hashing import model_id
+from storage.core.records_json import from_json, to_json
 from tasks.plan import Plan
 
 NOT_MODELS = ("videos", "labels", "study", "poses", "models")

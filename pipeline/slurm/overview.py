@@ -7,7 +7,7 @@ from pathlib import Path
 from models.errors import UserError
 from pipeline.slurm.commands import Queued, Task, queue
 from pipeline.slurm.dividing import tasks_of, viable
-from storage.jobs import DONE_LINE, Job, all_jobs, last_lines
+from storage.core.jobs import DONE_LINE, Job, all_jobs, last_lines
 
 LOGS_SHOWN = 3  # for one array
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from storage.jobs import Job
-from tasks.stage import Output
+from storage.core.jobs import Job
+from tasks.core.stage import Output
 
 WARNING_S = 60  # before the time limit
 

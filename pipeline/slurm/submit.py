@@ -12,12 +12,12 @@ from pipeline.slurm.commands import Task
 from pipeline.slurm.dividing import dependencies, new_jobs, tasks_of, viable
 from pipeline.slurm.frozen import Frozen, own_model_ids, write_frozen
 from pipeline.slurm.scripts import Cluster, resources, sbatch_arguments, script
-from storage.atomic import write_if_changed
-from storage.jobs import PLAN_FILE, Job, all_jobs, new_submission_folder, write_jobs
+from storage.core.atomic import write_if_changed
+from storage.core.jobs import PLAN_FILE, Job, all_jobs, new_submission_folder, write_jobs
 from tasks import builtin
-from tasks.graph import with_ancestors
-from tasks.lifecycle import mended
-from tasks.stage import Output
+from tasks.core.graph import with_ancestors
+from tasks.core.publishing import mended
+from tasks.core.stage import Output
 
 
 def submit(

@@ -12,10 +12,10 @@ from pathlib import Path
 from models.errors import UserError
 from pipeline.slurm.commands import requeue_this_job
 from pipeline.slurm.frozen import Frozen, own_model_ids, read_frozen
-from storage.errors import explaining_os_errors
-from storage.jobs import DONE_LINE, PLAN_FILE, Job, read_jobs
-from tasks.machine import devices, shares
-from tasks.stage import Output
+from storage.core.errors import explaining_os_errors
+from storage.core.jobs import DONE_LINE, PLAN_FILE, Job, read_jobs
+from tasks.core.devices import devices, shares
+from tasks.core.stage import Output
 
 log = logging.getLogger("egopass")
 

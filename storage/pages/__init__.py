@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from models.records import Provenance
-from storage.atomic import write_if_changed
-from storage.h5 import FORMAT_VERSION, check_format_version, damaged
-from storage.pictures import encode_jpeg
+from storage.core.atomic import write_if_changed
+from storage.core.h5 import FORMAT_VERSION, check_format_version, damaged
+from storage.video.pictures import encode_jpeg
 
 PROVENANCE = re.compile(rb'<script type="application/json" id="provenance">(.*?)</script>')
 
 
 def write_page(path: Path, template: str, provenance: Provenance | None = None, **values: Any) -> None:
-    """`template` is a file in this folder that extends base.html."""
+    """`template` is a file under this folder that extends base.html."""
     import jinja2
 
     environment = jinja2.Environment(

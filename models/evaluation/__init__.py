@@ -1,0 +1,1 @@
+"""Scores picks against labels."""

@@ -1,0 +1,136 @@
+"""egopass label: writes the labelling page, or the page of the human study."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from models.errors import UnreadableSource, UserError
+from models.records import Frame, Label, Pass, PosedFrame, Source
+from models.split import by_source, choose_split
+from pipeline.planning import Request, read_footage, settle
+from pipeline.settings import BUILTIN
+from storage.core.workdir import SETTINGS_FILE, mark_as_output
+from storage.pages.label import page as label
+from storage.pages.label.media import copy_path, read_playback, write_copy
+from storage.pages.study import page as study
+from storage.results.poses import read_poses
+from storage.video.sources import OUTPUT_MARKER, exact_frames, find_sources
+from tasks import builtin
+from tasks.core.devices import cores
+from tasks.core.progress import progress
+from tasks.planner import Planner
+from tasks.tracking.passes import found_passes
+
+log = logging.getLogger("egopass")
+
+DEFAULT_OUT = Path("runs/label")
+IN_WORKDIR = "label"
+
+Detections = dict[str, list[PosedFrame]]  # by source name
+Passes = dict[str, list[Pass]]
+
+
+def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
+    if not path.exists():
+        raise UserError(f"{path} does not exist; name a video, a folder of footage or a work folder.")
+    if _is_workdir(path):
+        sources, posed, passes, labels = _start_from_workdir(path, labels)
+        out = out or path / IN_WORKDIR
+    else:
+        sources, posed, passes = find_sources(path), {}, {}
+    rows = label.starting_rows(labels, sources) if labels else []
+    out = _claimed(out or DEFAULT_OUT)
+
+    reels: dict[Source, label.Reel] = {}
+    for source in sources:
+        with _skipping_if_unreadable(source):
+            reels[source] = label.reel(source, posed.get(source.name, []), passes.get(source.name, []), out)
+    label.write_label_page(out, path, list(reels.values()), rows)
+    names = {name for source in reels for name in source.pictures or [source.name]}
+    if absent := [row["video"] for row in rows if row["video"] not in names]:
+        log.warning("%s names footage that is not here, such as %s. Those rows are kept.", labels, absent[0])
+    print(f"Open {(out / label.PAGE).as_uri()}", flush=True)
+
+    # The copies come last, so that labelling can start on the videos that are ready.
+    for source in [source for source, reel in reels.items() if not source.pictures and not reel["url"]]:
+        with _skipping_if_unreadable(source):
+            _copy_for_browsers(source, out / label.CACHE)
+            reels[source] = label.reel(source, posed.get(source.name, []), passes.get(source.name, []), out)
+        if not reels[source]["url"]:
+            del reels[source]
+        label.write_label_page(out, path, list(reels.values()), rows)
+
+
+def study_page(path: Path, out: Path | None, labels: Path | None) -> None:
+    if not _is_workdir(path):
+        raise UserError(f"{path} is not a work folder; --study shows the test frames of one, so name that.")
+    workdir, settings = settle(Request(str(path), {"study": ""} | ({"labels": labels} if labels else {})))
+    footage = read_footage(workdir, settings)
+    readable = [source for source in footage.sources if not source.failure]
+    tests = choose_split(readable, footage.labels).test_labels(footage.labels) if readable else []
+    if not tests:
+        raise UserError(f"{path} has no test labels; make some with `egopass label`, and pass --labels FILE.")
+    out = _claimed(out or path / IN_WORKDIR)
+    study.write_study_page(out, _test_frames(readable, tests, settings.frame_side_px))
+    print(f"Send {out / study.PAGE} to each participant. It needs no other file.")
+
+
+def _is_workdir(path: Path) -> bool:
+    return (path / SETTINGS_FILE).is_file() and (path / OUTPUT_MARKER).is_file()
+
+
+def _start_from_workdir(
+    path: Path, labels: Path | None
+) -> tuple[list[Source], Detections, Passes, Path | None]:
+    # The remembered labels may be gone by now, which does not matter where others are given.
+    workdir, settings = settle(Request(str(path), {"study": ""} | ({"labels": ""} if labels else {})))
+    sources = read_footage(workdir, settings).sources
+    planner = Planner(workdir, settings, sources, [])
+    posed = {
+        output.provenance.source: read_poses(output.path)
+        for output in planner.steady.values()
+        if output.path.exists() and not output.failure()
+    }
+    if not labels and settings.labels:
+        labels = Path(settings.labels)
+    if not labels and settings.videos == BUILTIN:
+        labels = workdir / builtin.FOLDER / "labels.csv"
+    return sources, posed, found_passes(planner.passes), labels
+
+
+def _claimed(out: Path) -> Path:
+    """Marking a folder of the user's would hide its footage from egopass, so it must be empty or ours."""
+    if out.exists() and not (out / OUTPUT_MARKER).exists() and (out.is_file() or any(out.iterdir())):
+        raise UserError(f"{out} holds files that egopass did not write; give --out a new folder.")
+    mark_as_output(out)
+    return out.resolve()
+
+
+@contextmanager
+def _skipping_if_unreadable(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableSource as error:
+        log.warning("Skipping %s: %s.", source.name, error)
+
+
+def _copy_for_browsers(source: Source, cache: Path) -> None:
+    playback = read_playback(source, cache)
+    if not copy_path(source, cache).exists():  # it may have a twin under another name
+        log.info("Making a copy of %s that browsers can play. Reload the page when it is done.", source.name)
+        with progress(source.name, playback.frames, "frames") as tracker:
+            write_copy(source, playback, copy_path(source, cache), cores(), tracker.advance)
+
+
+def _test_frames(
+    sources: Sequence[Source], labels: Sequence[Label], side_px: int
+) -> Iterator[tuple[str, float, Frame]]:
+    named = {source.name: source for source in sources}
+    for name, group in by_source(labels).items():
+        times_s = [each.time_s for each in group]
+        with _skipping_if_unreadable(named[name]):
+            for time_s, frame in zip(
+                times_s, exact_frames(named[name], times_s, side_px, cores()), strict=True
+            ):
+                yield name, time_s, frame

@@ -1,0 +1,1 @@
+"""What all of our files share, and a work folder's own records."""

@@ -1,0 +1,1 @@
+"""Reads the tables and exports that users bring."""

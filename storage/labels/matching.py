@@ -1,0 +1,206 @@
+"""Matches labels to the footage, and finds their mistakes before any slow work starts."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from models.errors import UnreadableSource, UserError
+from models.records import Label, Size, Source
+from storage.core.table import csv_text
+from storage.labels.formats import RawLabel, read_raw_labels
+from storage.video.decoding import Video
+from storage.video.header import stored_size
+from storage.video.pictures import picture_size
+from storage.video.sources import picture_path
+from storage.video.timeline import Timeline
+
+MIN_SHARE_INSIDE = 0.5  # tools let a box hang over the edge; more than this is a mistake
+
+Place = tuple[Source, int | None]  # a video, or a folder and the index of its picture
+
+
+class Lookup:
+    """Looks up a video or a picture by its path under the videos folder, or by a unique file name."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._exact: dict[str, Place] = {}
+        self._loose: dict[str, list[str]] = defaultdict(list)
+        for source in sources:
+            for index, name in enumerate(source.pictures or [source.name]):
+                self._exact[name] = (source, index if source.pictures else None)
+                parts = _folded(name).split("/")
+                endings = {"/".join(parts[start:]) for start in range(len(parts))}
+                for key in endings | {ending.rsplit(".", 1)[0] for ending in endings}:
+                    self._loose[key].append(name)
+
+    def find(self, name: str, origin: str) -> Place:
+        if name in self._exact:
+            return self._exact[name]
+        if not name and len(self._exact) == 1:
+            return next(iter(self._exact.values()))
+        if not name:
+            raise UserError(f"{origin}: it names no video; put the video's name in <source> under <meta>.")
+        wanted = _folded(name)
+        matches = self._loose.get(wanted) or self._by_longer_path(wanted)
+        if len(matches) > 1:
+            raise UserError(
+                f'{origin}: "{name}" fits both {matches[0]} and {matches[1]}; write the whole path.'
+            )
+        if not matches:
+            close = get_close_matches(name, list(self._exact)[:2000], n=1)
+            cure = f"did you mean {close[0]}?" if close else "correct the name, or add the file."
+            raise UserError(f'{origin}: there is no video or picture called "{name}" in the footage; {cure}')
+        return self._exact[matches[0]]
+
+    def _by_longer_path(self, wanted: str) -> list[str]:
+        """A label may give more of the path than lies under the videos folder, if it names that folder."""
+        parts = wanted.split("/")
+        return [
+            name
+            for cut in range(1, len(parts))
+            for name in self._loose.get("/".join(parts[cut:]), [])
+            if f"/{_folded(self._whole_path(name))}".endswith("/" + "/".join(parts[cut - 1 :]))
+            and _folded(name).count("/") == len(parts) - cut - 1
+        ]
+
+    def _whole_path(self, name: str) -> str:
+        source, picture = self._exact[name]
+        return str(source.path if picture is None else picture_path(source, picture))
+
+
+def _folded(name: str) -> str:
+    """Windows types backslashes, and macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", PurePosixPath(name.replace("\\", "/")).as_posix()).casefold()
+
+
+def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
+    """The labels, by source and time. Those of an unreadable source keep only its name and their split."""
+    lookup = Lookup(sources)
+    labels = []
+    unread: dict[str, Label] = {}
+    for raw in read_raw_labels(path):
+        source, picture = lookup.find(raw.name, raw.origin)
+        if source.failure:
+            unread.setdefault(source.name, Label(source.name, 0.0, (0, 0, 0, 0), raw.split, raw.origin))
+            continue
+        try:
+            label = matched(raw, source, picture)
+        except UnreadableSource as error:
+            raise UserError(f"{raw.origin}: {source.name}: {error}.") from error
+        labels.append(label)
+    order = {source.name: (index, source) for index, source in enumerate(sources)}
+    kept: list[Label] = []
+    for label in sorted(
+        [*labels, *unread.values()], key=lambda label: (order[label.source][0], label.time_s)
+    ):
+        if not (kept and _same_frame(kept[-1], label, order[label.source][1])):
+            kept.append(label)
+        elif (kept[-1].box_xyxy, kept[-1].split) != (label.box_xyxy, label.split):
+            raise UserError(
+                f"{label.origin} labels the same frame as {kept[-1].origin}; keep one receiver a frame."
+            )
+    return kept
+
+
+def _same_frame(earlier: Label, later: Label, source: Source) -> bool:
+    """Only labels under a second apart are worth reading the video for."""
+    if earlier.source != later.source or later.time_s - earlier.time_s >= 1:
+        return False
+    if earlier.time_s == later.time_s:
+        return True
+    try:
+        return len(set(_timeline(source).numbers_at(np.array([earlier.time_s, later.time_s])))) == 1
+    except UnreadableSource:
+        return False  # ExtractFrames will name it
+
+
+def matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
+    if picture is None:
+        time_s, size = _time_in_video(raw, source), source.size
+    else:
+        time_s, size = float(picture), picture_size(picture_path(source, picture))
+    box = np.array(raw.box_xyxy) * np.tile(_scale(raw, source, size), 2)
+    if not (np.isfinite(box).all() and (box[2:] > box[:2]).all()):
+        raise UserError(f"{raw.origin}: the box has no area; its width and height must be above 0.")
+    if (box[2:] - box[:2] <= 1).all():
+        raise UserError(f"{raw.origin}: the box is no more than a pixel; give pixels, not fractions.")
+    inside = box.clip(0, np.tile(size, 2))
+    if np.prod(inside[2:] - inside[:2]) < MIN_SHARE_INSIDE * np.prod(box[2:] - box[:2]):
+        raise UserError(
+            f"{raw.origin}: the box from ({box[0]:g}, {box[1]:g}) to ({box[2]:g}, {box[3]:g}) lies "
+            f"outside the {size[0]}x{size[1]} frame of {raw.name}; give x, y, w, h in its pixels, upright."
+        )
+    return Label(source.name, round(time_s, 6), tuple(inside.tolist()), raw.split, raw.origin)
+
+
+def _time_in_video(raw: RawLabel, source: Source) -> float:
+    if raw.frame_number is not None:
+        times_s = _timeline(source).times_s
+        if not 0 <= raw.frame_number < len(times_s):
+            raise UserError(
+                f"{raw.origin}: {source.name} has only {len(times_s)} frames; is it the right video?"
+            )
+        return float(times_s[raw.frame_number])
+    if raw.time_s is None:
+        raise UserError(f'{raw.origin}: {source.name} is a video, so its label needs a "time_s".')
+    if _is_past_the_end(raw.time_s, source):
+        by_excel = re.fullmatch(r"([0-9]+:[0-9]+):00", raw.time_text)
+        cure = (
+            f"Excel turns {by_excel[1]} into hours and minutes, so write seconds"
+            if by_excel
+            else "correct the time"
+        )
+        raise UserError(
+            f"{raw.origin}: {raw.time_text} is past the end of {source.name}, "
+            f"which lasts {source.duration_s:.1f} s; {cure}."
+        )
+    return raw.time_s
+
+
+def _is_past_the_end(time_s: float, source: Source) -> bool:
+    """With a variable rate, the header's duration can end a few frames early. Only a near miss reads them."""
+    over_s = time_s - source.duration_s
+    return over_s >= 1 or (over_s > 1e-3 and time_s > _timeline(source).times_s[-1] + 1e-3)
+
+
+@lru_cache(maxsize=16)
+def _timeline(source: Source) -> Timeline:
+    return Video(source.path).timeline
+
+
+def _scale(raw: RawLabel, source: Source, size: Size) -> np.ndarray:
+    """From the tool's pixels to ours: it may have shown a smaller copy, or pixels that are not square."""
+    if raw.drawn_on is None or raw.drawn_on == size:
+        return np.ones(2)
+    scale = np.divide(size, np.maximum(raw.drawn_on, 1))
+    if abs(scale[0] / scale[1] - 1) < 0.02 or (
+        not source.pictures and raw.drawn_on == stored_size(source.path)
+    ):
+        return scale
+    swapped = raw.drawn_on == size[::-1]
+    cause = (
+        "the tool ignored its EXIF orientation or rotation, so label it upright"
+        if swapped
+        else "label that file"
+    )
+    raise UserError(
+        f"{raw.origin}: the box was drawn on a {raw.drawn_on[0]}x{raw.drawn_on[1]} frame, "
+        f"but {raw.name or source.name} is {size[0]}x{size[1]} when upright; {cause}."
+    )
+
+
+def box_cells(box_xyxy: Iterable[float]) -> list[float]:
+    x1, y1, x2, y2 = box_xyxy
+    return [round(float(value), 1) for value in (x1, y1, x2 - x1, y2 - y1)]
+
+
+def labels_csv(labels: Iterable[Label]) -> str:
+    """For labels of videos."""
+    rows = [(label.source, label.time_s, *box_cells(label.box_xyxy), label.split) for label in labels]
+    return csv_text([("video", "time_s", "x", "y", "w", "h", "split"), *rows])

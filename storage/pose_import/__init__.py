@@ -1,0 +1,1 @@
+"""Reads poses that OpenPose or MMPose computed elsewhere."""

@@ -1,0 +1,46 @@
+"""Files of kind `poses`: one flat table of people, with an offset for each frame."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from models.records import People, PosedFrame, Provenance
+from storage.core.h5 import create_h5, read_arrays, write_arrays
+
+COLUMNS = ("boxes_xyxy", "scores", "keypoints", "facing")
+
+
+def write_poses(path: Path, provenance: Provenance, posed: Iterable[PosedFrame]) -> None:
+    frames = list(posed)
+    everyone = [People.nobody(), *(frame.people for frame in frames)]
+    columns = {
+        name: np.concatenate([getattr(p, name) for p in everyone], dtype=np.float32) for name in COLUMNS
+    }
+    with create_h5(path, provenance) as file:
+        write_arrays(file, columns)
+        write_arrays(
+            file,
+            {
+                "time_s": [frame.time_s for frame in frames],
+                "offsets": np.cumsum([len(people) for people in everyone]),
+                "source_size": [frame.source_size for frame in frames],
+                "processed": np.array([frame.processed for frame in frames], np.uint8),
+            },
+        )
+        if frames[0].name:
+            write_arrays(file, {"names": [frame.name for frame in frames]})
+
+
+def read_poses(path: Path) -> list[PosedFrame]:
+    table = read_arrays(path, "poses")
+    everyone, offsets = People(*(table[name] for name in COLUMNS)), table["offsets"].tolist()
+    names = table.get("names", [""] * len(offsets))
+    return [
+        PosedFrame(
+            time_s, everyone[offsets[row] : offsets[row + 1]], (width, height), names[row], bool(processed)
+        )
+        for row, (time_s, (width, height), processed) in enumerate(
+            zip(table["time_s"].tolist(), table["source_size"].tolist(), table["processed"], strict=True)
+        )
+    ]

@@ -1,0 +1,1 @@
+"""BuildReport and its sections."""

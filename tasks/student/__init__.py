@@ -1,0 +1,1 @@
+"""The stages from videos to a scored student."""
