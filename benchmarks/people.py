@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 
 from models.boxes import iou
 from models.errors import UserError
-from models.people.appearance import Looks
+from models.people.appearance import Appearance
 from models.people.candidates import Candidates
 from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
@@ -93,9 +93,9 @@ def frame_outcomes(
 
 def on_photos(annotations: Path, folder: Path, finder: PeopleFinder) -> None:
     photos = read_labelled_photos([annotations], folder)
-    network = finder.candidates.looks.network
+    network = finder.candidates.appearance.network
     timed = TimedNetwork(network, network.input_size)
-    finder = replace(finder, candidates=Candidates(Looks(timed), facing_by_looks=True))
+    finder = replace(finder, candidates=Candidates(Appearance(timed), facing_by_appearance=True))
     outcomes, total_s, count = [], 0.0, 0
     for photo in photos:
         picture = photo.pixels()

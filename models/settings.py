@@ -126,7 +126,7 @@ class Settings:
     )
 
     @property
-    def facing_by_looks(self) -> bool:
+    def facing_by_appearance(self) -> bool:
         untrusted_keypoints = self.keypoints == "blazepose" and not self.poses
         return self.facing == "looks" or (self.facing == "auto" and untrusted_keypoints)
 

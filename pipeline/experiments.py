@@ -18,7 +18,7 @@ class RunExperiments(Goal):
     @classmethod
     def make_plan(cls, request: Request) -> tuple[Plan, Probes]:
         planner, probes = planner_for(request, for_experiments=True)
-        if not planner.exam.labels:
+        if not planner.test_set.labels:
             raise UserError(
                 "The experiments need test labels; make some with `egopass label`, and pass --labels FILE."
             )

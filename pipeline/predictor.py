@@ -13,7 +13,7 @@ from models.evaluation.scoring import NOBODY, pick
 from models.evaluation.summary import probabilities
 from models.records import Frame, Prediction, Source
 from models.settings import Settings
-from models.student.network import look
+from models.student.network import predict_map
 from pipeline.settings import check_paths, flag, parse
 from storage.core.hashing import model_id
 from storage.core.tensors import read_about
@@ -65,14 +65,14 @@ class Predictor:
             return exact_frames(source, range(len(source.pictures)), side_px, threads)
         video = Video(source.path)
         return video.frames(
-            np.unique(video.timeline.numbers_at(video.timeline.steady_times_s(fps))), side_px, threads
+            np.unique(video.timeline.numbers_at(video.timeline.sampled_times_s(fps))), side_px, threads
         )
 
     def frames(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Prediction]]:
         # Through JPEG, as in training and scoring, so that the same frame gives the same pick.
         as_stored = (replace(frame, pixels=decode_jpeg(encode_jpeg(frame.pixels))) for frame in frames)
         for frame, posed in with_people(as_stored, self._finder):
-            heat, _ = look(self._student, frame.pixels)
+            heat, _ = predict_map(self._student, frame.pixels)
             chosen = pick(heat, posed)
             yield (
                 frame,

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from models.boxes import intersections
 from models.errors import UserError
-from models.people.appearance import FEATURES, HEADS_FILE, Looks, probability
+from models.people.appearance import FEATURES, HEADS_FILE, Appearance, probability
 from models.people.facing import keypoint_hints
 from models.people.interfaces import KeypointModel
 from models.people.pairs import facing_from_pairs
@@ -47,7 +47,7 @@ class Example:
 
 
 def facing_examples(
-    photo: LabelledPhoto, looks: Looks, keypoint_model: KeypointModel, rng: np.random.Generator
+    photo: LabelledPhoto, appearance: Appearance, keypoint_model: KeypointModel, rng: np.random.Generator
 ) -> Iterator[Example]:
     """Each person as photographed, and far away in a mirror. The target is the labelled share of pairs."""
     picture = photo.pixels()
@@ -58,11 +58,13 @@ def facing_examples(
         side = "fronts" if share >= 0.8 else "backs" if share <= 0.2 else "side views"
         for view, (pixels, boxes) in {"near": (picture, box[None]), "far": _far(picture, box, rng)}.items():
             hints = keypoint_hints(boxes, keypoint_model([pixels], [boxes])[0])
-            inputs = np.append(looks([pixels], [boxes])[0], hints)
+            inputs = np.append(appearance([pixels], [boxes])[0], hints)
             yield Example(inputs, share, f"{side}, {view}" if count >= 8 else "", _fold(photo))
 
 
-def body_examples(photo: LabelledPhoto, looks: Looks, rng: np.random.Generator) -> Iterator[Example]:
+def body_examples(
+    photo: LabelledPhoto, appearance: Appearance, rng: np.random.Generator
+) -> Iterator[Example]:
     """Up to two kinds of box that the photo offers, near or far at random, and now and then a shadow."""
     picture = photo.pixels()
     offered = [
@@ -82,14 +84,14 @@ def body_examples(photo: LabelledPhoto, looks: Looks, rng: np.random.Generator) 
     for kind in rng.permutation(sorted(chosen))[:2]:
         is_body, box = chosen[kind]
         pixels, boxes = _far(picture, box, rng) if rng.random() < 0.5 else (picture, box[None])
-        yield Example(looks([pixels], [boxes])[0][0], is_body, str(kind), _fold(photo))
+        yield Example(appearance([pixels], [boxes])[0][0], is_body, str(kind), _fold(photo))
     ground = np.tile(picture.shape[1::-1], 2) * (
         [0, 0.75, 0.2, 1] + rng.uniform(0, 0.8) * np.array([1, 0, 1, 0])
     )
     if rng.random() < SHADOW_SHARE and not intersections(ground[None], photo.boxes_xyxy).any():
         x1, y1, x2, y2 = ground.astype(int)
         shaded = _shadow_on(picture[y1:y2, x1:x2], rng)
-        features = looks([shaded], [np.array([[0, 0, x2 - x1, y2 - y1]])])[0][0]
+        features = appearance([shaded], [np.array([[0, 0, x2 - x1, y2 - y1]])])[0][0]
         yield Example(features, False, "drawn shadows", _fold(photo))
 
 
@@ -189,16 +191,16 @@ def main() -> None:
     if not test_names or not photos:
         raise UserError(f"{arguments.leave_out} must hold the test photos, and leave others to fit on.")
 
-    looks, keypoint_model = (
-        networks.looks(Settings(), "cpu", 1),
+    appearance, keypoint_model = (
+        networks.appearance(Settings(), "cpu", 1),
         networks.keypoint_model(Settings(), "cpu", 1),
     )
     rng = np.random.default_rng(0)
     facing = [
-        e for photo in tqdm(photos, "facing") for e in facing_examples(photo, looks, keypoint_model, rng)
+        e for photo in tqdm(photos, "facing") for e in facing_examples(photo, appearance, keypoint_model, rng)
     ]
     rng = np.random.default_rng(0)
-    body = [e for photo in tqdm(photos, "body") for e in body_examples(photo, looks, rng)]
+    body = [e for photo in tqdm(photos, "body") for e in body_examples(photo, appearance, rng)]
     print(f"{len(photos)} photos, {FOLDS} folds grouped by photo")
     cross_validate(facing, BACK_WEIGHT)
     cross_validate(body, 1.0)

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
-from models.people.appearance import Looks
-from models.people.appearance_network import LooksNetwork
+from models.people.appearance import Appearance
+from models.people.appearance_network import AppearanceNetwork
 from models.people.detector import QueryDetector
 from models.people.hf_network import PersonNetwork
 from models.people.int8 import watch_ranges
@@ -21,7 +21,7 @@ from storage.video.pictures import read_picture
 
 # Rounding DETR's first convolution, or its whole attention, loses people. Queries and keys are left out.
 DETR_LAYERS = r"backbone\.model\..*act\d|input_projection|coder\.layers.*(fc\d|[vo]_proj)"
-LOOKS_LAYERS = r"encoder\.layer"
+APPEARANCE_LAYERS = r"encoder\.layer"
 
 
 def layers(network: nn.Module, pattern: str) -> Iterable[str]:
@@ -38,14 +38,17 @@ def main() -> None:
     parser.add_argument("photos", type=Path, nargs="+", help="About 24, and none that you test on.")
     pictures = [read_picture(path) for path in parser.parse_args().photos]
 
-    detr, dino = PersonNetwork(hub_folder(Settings.detector)), LooksNetwork(hub_folder(DINO))
+    detr, dino = PersonNetwork(hub_folder(Settings.detector)), AppearanceNetwork(hub_folder(DINO))
     seen = {
         Settings.detector: watch_ranges(detr, layers(detr, DETR_LAYERS)),
-        DINO: watch_ranges(dino, layers(dino, LOOKS_LAYERS)),
+        DINO: watch_ranges(dino, layers(dino, APPEARANCE_LAYERS)),
     }
-    detector, looks = QueryDetector(TorchNetwork(detr, "cpu", None)), Looks(TorchNetwork(dino, "cpu", None))
+    detector, appearance = (
+        QueryDetector(TorchNetwork(detr, "cpu", None)),
+        Appearance(TorchNetwork(dino, "cpu", None)),
+    )
     for picture in pictures:
-        looks([picture], [detector([picture])[0].boxes_xyxy])
+        appearance([picture], [detector([picture])[0].boxes_xyxy])
     for name, ranges in seen.items():
         np.savez_compressed(
             ranges_file(name), **{layer: np.mean(each, axis=0) for layer, each in ranges.items()}

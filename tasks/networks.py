@@ -11,7 +11,7 @@ import numpy as np
 
 from models.errors import UserError
 from models.people import blazepose
-from models.people.appearance import Looks
+from models.people.appearance import Appearance
 from models.people.candidates import Candidates
 from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
@@ -38,7 +38,7 @@ def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder
 
 def candidates(settings: Settings, device: str, threads: int) -> Candidates:
     cv2.setNumThreads(threads)  # or each worker would crop and resize on every core
-    return Candidates(looks(settings, device, threads), settings.facing_by_looks)
+    return Candidates(appearance(settings, device, threads), settings.facing_by_appearance)
 
 
 def detector(settings: Settings, device: str, threads: int) -> Detector:
@@ -72,13 +72,13 @@ def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointMod
     return blazepose.BlazePose(TorchNetwork(BlazePoseNetwork(path), device, None))
 
 
-def looks(settings: Settings, device: str, threads: int) -> Looks:
+def appearance(settings: Settings, device: str, threads: int) -> Appearance:
     def load() -> Any:
-        from models.people.appearance_network import LooksNetwork
+        from models.people.appearance_network import AppearanceNetwork
 
-        return LooksNetwork(hub_folder(DINO, settings.models))
+        return AppearanceNetwork(hub_folder(DINO, settings.models))
 
-    return Looks(_frozen_network(DINO, settings.models, load, device, threads))
+    return Appearance(_frozen_network(DINO, settings.models, load, device, threads))
 
 
 def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str, threads: int) -> Network:

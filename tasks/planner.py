@@ -20,7 +20,7 @@ from tasks.student.frames import ExtractVideoFrames
 from tasks.student.imported_poses import ImportVideoPoses, pose_files
 from tasks.student.poses import InferVideoPoses, people_settings
 from tasks.student.receivers import ExtractPassFrames, RenderReceivers
-from tasks.student.score import Exam, ScoreStudent
+from tasks.student.score import ScoreStudent, TestSet
 from tasks.student.teacher import AggregateTrainingPrior, RenderVideoPseudoGT
 from tasks.student.train import TrainStudent
 from tasks.tracking.passes import FindVideoPasses, ListPasses
@@ -41,7 +41,7 @@ class Planner:
         self.split = choose_split(sources, labels)
         self.train_labels, test_labels = self.split.train_labels(labels), self.split.test_labels(labels)
         unused = sum(label.source in self.readable for label in labels) - len(test_labels)
-        self.exam = Exam(self.split, test_labels, unused, any(source.simulated for source in sources))
+        self.test_set = TestSet(self.split, test_labels, unused, any(source.simulated for source in sources))
         self._known: dict[Path, Output] = {}
         self._poses_of = _pose_planner(workdir, settings, list(self.readable.values()))
         self.frames = {each.name: ExtractVideoFrames.plan(workdir, settings, each) for each in sources}
@@ -116,12 +116,12 @@ class Planner:
         )
         known = self._known_receivers(settings)
         model = self._once(TrainStudent.plan(self.workdir, settings, guessed, known, self.split.train))
-        tested = self._labelled_poses(self.exam.labels) or [self.steady[name] for name in self.split.test]
-        return self._once(ScoreStudent.plan(self.workdir, model, prior, tested, self.exam))
+        tested = self._labelled_poses(self.test_set.labels) or [self.steady[name] for name in self.split.test]
+        return self._once(ScoreStudent.plan(self.workdir, model, prior, tested, self.test_set))
 
     def _report(self, experiments: Output | None = None) -> Output:
         study = self.settings.study
-        clicks = read_study(Path(study), self.sources, self.exam.labels) if study else []
+        clicks = read_study(Path(study), self.sources, self.test_set.labels) if study else []
         scores, frames = self.scores(self.settings), list(self.frames.values())
         return self._once(BuildMainReport.plan(self.workdir, scores, frames, clicks, experiments))
 

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from models.people.appearance import CROP_SIZE, FEATURES, Looks, head
+from models.people.appearance import CROP_SIZE, FEATURES, Appearance, head
 from models.people.candidates import Candidates
-from models.people.facing import facing_from_looks, keypoint_hints
-from models.people.nms import distinct
+from models.people.facing import facing_from_appearance, keypoint_hints
+from models.people.nms import nms
 from models.people.wearer import is_wearer
 from models.records import People
 
@@ -51,8 +51,8 @@ class BrightIsBody:
 )
 def test_one_box_for_each_person(rows, expected):
     scores = np.linspace(1, 0.5, len(rows))
-    assert distinct(boxes(*rows), scores).tolist() == expected
-    assert distinct(boxes(*rows)[::-1], scores[::-1]).tolist() == expected[::-1]
+    assert nms(boxes(*rows), scores).tolist() == expected
+    assert nms(boxes(*rows)[::-1], scores[::-1]).tolist() == expected[::-1]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_raised_hand_goes_with_its_arm():
 def test_candidates_look_only_where_needed(by_looks, crops):
     network, dark = BrightIsBody(), np.zeros((360, 640, 3), np.uint8)
     found = [people(ARM, PLAYER, PLAYER), People.nobody(), people(ARM)]
-    kept = Candidates(Looks(network), by_looks)([dark, dark, dark + 255], found)
+    kept = Candidates(Appearance(network), by_looks)([dark, dark, dark + 255], found)
     assert [some.boxes_xyxy.tolist() for some in kept] == [[PLAYER], [], [ARM]]
     assert len(network.crops) == crops
     assert (kept[0].facing[0] != 0.25) == by_looks
@@ -96,7 +96,7 @@ def test_candidates_look_only_where_needed(by_looks, crops):
 def test_boxes_that_are_empty_or_outside_still_get_a_crop():
     network = BrightIsBody()
     odd = boxes([-50, -50, 20, 20], [700, 400, 800, 500], [10, 10, 10, 10])
-    [features] = Looks(network)([np.zeros((360, 640, 3), np.uint8)], [odd])
+    [features] = Appearance(network)([np.zeros((360, 640, 3), np.uint8)], [odd])
     assert features.shape == (3, FEATURES)
     assert {crop.shape for crop in network.crops} == {(168, 84, 3)}
 
@@ -108,5 +108,5 @@ def test_keypoints_sway_facing_and_unseen_ones_do_not():
     keypoints[2, 5:7] = [[10, 20, 1], [30, 20, 1]]
     same = boxes(*[[0, 0, 40, 100]] * 3)
     assert keypoint_hints(same, keypoints).tolist() == [[1, 0.5], [0.5, 0], [0, -0.5]]
-    front, unknown, back = facing_from_looks(np.zeros((3, FEATURES)), same, keypoints)
+    front, unknown, back = facing_from_appearance(np.zeros((3, FEATURES)), same, keypoints)
     assert 1 > front > unknown > back > 0

@@ -15,7 +15,7 @@ from models.boxes import iou
 from models.drawing.overlay import Overlay
 from models.drawing.paint import ORANGE
 from models.records import Prediction
-from models.student.network import look
+from models.student.network import predict_map
 from pipeline.cli import main
 from pipeline.commands.predict import gather, stems
 from pipeline.predictor import Predictor
@@ -94,7 +94,7 @@ def test_onnx_runtime_gives_the_same_map(finished_run, tmp_path):
     for size, count in [((640, 360), 3), ((1920, 1080), 1), ((200, 301), 2)]:
         frames = read_frames(h5_files(finished_run, "frames")[0], range(count), size)
         pictures = np.stack([frame.pixels for frame in frames])
-        expected = np.stack([look(student, picture)[0] for picture in pictures])
+        expected = np.stack([predict_map(student, picture)[0] for picture in pictures])
         assert np.ptp(expected) > 0.01
         np.testing.assert_allclose(session.run(None, {"frames": pictures})[0], expected, atol=1e-3)
 

@@ -17,7 +17,7 @@ from models.student.training import Trainer
 from pipeline.planning import stored_plan
 from storage.results.frames import read_frames, write_frames
 from storage.results.poses import read_poses
-from storage.video.sources import find_sources, steady_frames
+from storage.video.sources import find_sources, sampled_frames
 from tasks.student import train
 from tasks.student.teacher import RenderVideoPseudoGT
 
@@ -175,7 +175,7 @@ def test_an_interrupted_training_ends_in_the_same_model(project, monkeypatch, by
 
 def test_a_file_appears_whole_or_not_at_all(tmp_path, small_game):
     def dying():
-        for frame in steady_frames(find_sources(small_game / "videos")[0], 1, 540, 1):
+        for frame in sampled_frames(find_sources(small_game / "videos")[0], 1, 540, 1):
             yield frame
             assert not (tmp_path / "out.h5").exists()
         raise KeyboardInterrupt
@@ -193,7 +193,7 @@ def test_memory_does_not_grow_with_the_footage(tmp_path):
         )
         tracemalloc.start()
         write_frames(
-            tmp_path / "out.h5", Provenance("frames", "", "", {}, []), steady_frames(source, 30, 540, 1)
+            tmp_path / "out.h5", Provenance("frames", "", "", {}, []), sampled_frames(source, 30, 540, 1)
         )
         assert sum(1 for _ in read_frames(tmp_path / "out.h5")) == 30 * seconds
         peaks.append(tracemalloc.get_traced_memory()[1])

@@ -45,13 +45,13 @@ def test_a_paired_interval_widens_when_whole_videos_differ():
 def test_a_summary_worked_by_hand():
     near, middle = [0, 0, 200, 360], [300, 140, 340, 220]
     frame = posed_frame([near, middle])
-    verdicts = [
+    frame_scores = [
         judge(frame, lit(middle), lit(near), np.array(middle)),
         judge(frame, lit(middle), lit(middle), np.array([300, 140, 340, 290])),  # IoU 0.53
         judge(frame, lit(middle), lit(middle), np.array([300, 140, 340, 310])),  # IoU 0.47
         judge(posed_frame([]), lit(middle), np.zeros((90, 160)), np.array(middle)),
     ]
-    summary = summarise(verdicts, ["a", "a", "b", "b"], labelled=True)
+    summary = summarise(frame_scores, ["a", "a", "b", "b"], labelled=True)
     found = {name: score["accuracy"] for name, score in summary["methods"].items()}
     assert found == {"cmes": 0.5, "pseudo_gt": 0.25, "centre": 0.5, "largest": 0}
     assert summary["detector"]["recall"] == 0.5
@@ -61,7 +61,7 @@ def test_a_summary_worked_by_hand():
 
 def test_agreement_is_never_called_accuracy():
     near, middle = [0, 0, 200, 360], [300, 140, 340, 220]
-    verdicts = [judge(posed_frame([near, middle]), lit(middle), lit(box), None) for box in (near, middle)]
-    summary = summarise(verdicts, ["a", "a"], labelled=False) | {"simulated": False}
+    frame_scores = [judge(posed_frame([near, middle]), lit(middle), lit(box), None) for box in (near, middle)]
+    summary = summarise(frame_scores, ["a", "a"], labelled=False) | {"simulated": False}
     assert summary["methods"]["cmes"]["agreement"] == pytest.approx(0.5)
     assert "accuracy" not in json.dumps(summary) + headline(summary)

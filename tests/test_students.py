@@ -14,7 +14,7 @@ from models.errors import UserError
 from models.records import Batch
 from models.settings import DINO, GROWN_RESNET101, PAPER, RESNET50, Settings
 from models.student import dino
-from models.student.network import look
+from models.student.network import predict_map
 from models.student.schedule import input_size, schedule_for
 from models.student.training import Trainer, players_loss
 from models.teacher import receiver_map
@@ -101,7 +101,7 @@ def test_the_pose_network_takes_the_ports_file_and_computes_as_published(tmp_pat
         branches = [through(values, [n for n in names if f"{stage}_{side}" in n]) for side in ("L1", "L2")]
         values = torch.cat([*branches, features], dim=1)
     expected = through(values, [f"Mconv{i}_stage6_L2" for i in range(1, 7)])[0].mean(dim=0)
-    np.testing.assert_allclose(look(starting_student(settings), picture)[1], expected, atol=1e-4)
+    np.testing.assert_allclose(predict_map(starting_student(settings), picture)[1], expected, atol=1e-4)
 
     torch.save({"conv1_1.weight": weights["conv1_1.weight"]}, tmp_path / "body.pth")
     with pytest.raises(UserError, match=r"body\.pth does not hold the six-stage"):

@@ -122,13 +122,13 @@ def test_an_old_job_leaves_the_top_and_the_settings_to_a_newer_run(project, slur
 def test_a_video_that_changes_while_it_is_read_leaves_no_file(new_run, slurm, tmp_path, monkeypatch):
     from tasks.student import frames
 
-    def steady_frames(source, *arguments, real=frames.steady_frames):
+    def sampled_frames(source, *arguments, real=frames.sampled_frames):
         yield from real(source, *arguments)
         if source.name == "a.mp4":
             with source.path.open("ab") as file:
                 file.write(b"the rest of a slow copy")
 
-    monkeypatch.setattr(frames, "steady_frames", steady_frames)
+    monkeypatch.setattr(frames, "sampled_frames", sampled_frames)
     egopass("submit", "ExtractFrames", *new_run)
     with pytest.raises(UserError, match=r"a\.mp4 changed"):
         work.work(all_jobs(tmp_path / "run")[0], 1, "cpu")

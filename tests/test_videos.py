@@ -11,7 +11,7 @@ from PIL import Image
 
 from models.errors import UnreadableSource, UserError
 from storage.video.decoding import Video
-from storage.video.sources import exact_frames, find_sources, steady_frames
+from storage.video.sources import exact_frames, find_sources, sampled_frames
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +102,7 @@ def test_interlaced_frames_have_no_combing(tmp_path):
     path = pattern_video(
         tmp_path / "a.mts", "-vf", stripes, "-flags", "+ildct+ilme", "-c:v", "libx264", seconds=0.2
     )
-    assert next(steady_frames(find_sources(path)[0], 1, 540, 1)).pixels.std() < 10
+    assert next(sampled_frames(find_sources(path)[0], 1, 540, 1)).pixels.std() < 10
 
 
 def test_hdr_is_not_washed_out(tmp_path):
@@ -121,7 +121,7 @@ def test_hdr_is_not_washed_out(tmp_path):
         tags,
         path,
     )
-    red, _, blue = next(steady_frames(find_sources(path)[0], 1, 540, 1)).pixels[32, 32].astype(int)
+    red, _, blue = next(sampled_frames(find_sources(path)[0], 1, 540, 1)).pixels[32, 32].astype(int)
     plain_red, _, plain_blue = as_ffmpeg_shows(path, (64, 64))[0, 32, 32].astype(int)
     assert (red - blue) / red > 1.1 * (plain_red - plain_blue) / plain_red
 
@@ -131,7 +131,7 @@ def test_hdr_is_not_washed_out(tmp_path):
 )
 def test_steady_samples_are_keyframes_where_those_are_dense(tmp_path, every, expected_s):
     path = pattern_video(tmp_path / "a.mp4", "-g", every, "-sc_threshold", "0")
-    frames = list(steady_frames(find_sources(path)[0], 1, 120, 2))
+    frames = list(sampled_frames(find_sources(path)[0], 1, 120, 2))
     assert [frame.time_s for frame in frames] == pytest.approx(expected_s)
     assert frames[0].size == (160, 120) and frames[0].source_size == (320, 240)
 
@@ -187,7 +187,7 @@ def test_pictures_are_upright_rgb_in_natural_order(tmp_path):
     Image.new("L", (8, 8), 77).save(tmp_path / "2.png")
     Image.new("RGBA", (8, 8), (1, 2, 3, 255)).save(tmp_path / "10.png")
     Image.fromarray(np.full((8, 8), 77 * 257, np.uint16)).save(tmp_path / "11.png")
-    turned, grey, alpha, deep = steady_frames(find_sources(tmp_path)[0], 1, 540, 1)
+    turned, grey, alpha, deep = sampled_frames(find_sources(tmp_path)[0], 1, 540, 1)
     assert [frame.name for frame in (turned, grey, alpha)] == ["1.JPG", "2.png", "10.png"]
     assert turned.source_size == turned.size == (40, 60)
     assert turned.pixels[5, 20, 0] > 200 > turned.pixels[55, 20, 0]
@@ -198,7 +198,7 @@ def test_pictures_are_upright_rgb_in_natural_order(tmp_path):
 def test_a_frame_past_the_limit_is_refused(tmp_path):
     Image.new("L", (16_385, 2)).save(tmp_path / "strip.png")
     with pytest.raises(UnreadableSource, match="over the limit"):
-        list(steady_frames(find_sources(tmp_path)[0], 1, 540, 1))
+        list(sampled_frames(find_sources(tmp_path)[0], 1, 540, 1))
 
 
 def test_every_camera_file(shared_data):

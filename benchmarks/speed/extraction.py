@@ -9,7 +9,7 @@ from benchmarks.speed.clips import clip, ffmpeg
 from benchmarks.speed.timing import compare, seconds
 from models.records import Provenance
 from storage.results.frames import write_frames
-from storage.video.sources import exact_frames, find_sources, steady_frames
+from storage.video.sources import exact_frames, find_sources, sampled_frames
 from tasks.core.devices import cores
 
 SIZE = (960, 540)
@@ -19,7 +19,9 @@ def ours(video: Path, scratch: Path, times_s: list[float] | None = None) -> floa
     def extract() -> None:
         (source,) = find_sources(video)
         frames = (
-            exact_frames(source, times_s, 540, cores()) if times_s else steady_frames(source, 1, 540, cores())
+            exact_frames(source, times_s, 540, cores())
+            if times_s
+            else sampled_frames(source, 1, 540, cores())
         )
         write_frames(scratch / "frames.h5", Provenance("frames", "", "", {}, []), frames)
 

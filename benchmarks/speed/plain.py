@@ -36,7 +36,7 @@ def stock_detector(device: str = "cpu") -> Callable[[np.ndarray], tuple[np.ndarr
 
 
 def stock_people(device: str = "cpu") -> Callable[[np.ndarray], People]:
-    """It judges nobody by looks, so it does less than egopass."""
+    """It judges nobody by appearance, so it does less than egopass."""
     detect, network = stock_detector(device), ov.compile_model(blazepose_file(), "CPU")
     pose = BlazePose(lambda crops: [(network(crop[None])["Identity"][0],) for crop in crops])  # type: ignore[arg-type]
 

@@ -1,6 +1,6 @@
-"""Carries a prediction from one looked-at frame to the next, for a video that is pleasant to watch.
+"""Carries a prediction from one sampled frame to the next, for a video that is pleasant to watch.
 
-A head turns too far between two looks for boxes to be matched by overlap alone. So OpenCV's DIS
+A head turns too far between two samples for boxes to be matched by overlap alone. So OpenCV's DIS
 optical flow tracks the picture frame by frame, and the map and the boxes ride on it.
 """
 

@@ -20,7 +20,7 @@ MAP_METHODS = ("cmes", "pseudo_gt")
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class FrameScore:
     """What each of METHODS made of one frame."""
 
     picks: list[int]  # indices of the frame's people, or NOBODY
@@ -39,7 +39,7 @@ def probabilities(heat: np.ndarray, frame: PosedFrame) -> np.ndarray:
 
 def judge(
     frame: PosedFrame, student: np.ndarray, teacher: np.ndarray, label_xyxy: np.ndarray | None
-) -> Verdict:
+) -> FrameScore:
     """Without a label, the teacher's pick stands for the answer."""
     picks = [
         scoring.pick(student, frame),
@@ -49,7 +49,7 @@ def judge(
     ]
     answer = frame.people.boxes_xyxy[picks[1]] if label_xyxy is None else label_xyxy
     is_answer = scoring.matches(frame, answer)
-    return Verdict(
+    return FrameScore(
         picks=picks,
         right=[pick != scoring.NOBODY and bool(is_answer[pick]) for pick in picks],
         peak_inside=[scoring.peak_in_box(heat, frame, answer) for heat in (student, teacher)],
@@ -59,13 +59,13 @@ def judge(
     )
 
 
-def summarise(verdicts: Sequence[Verdict], videos: Sequence[str], labelled: bool) -> dict[str, Any]:
+def summarise(frame_scores: Sequence[FrameScore], videos: Sequence[str], labelled: bool) -> dict[str, Any]:
     """The content of scores.json. Agreement with the teacher is never called accuracy."""
     measure = "accuracy" if labelled else "agreement"
-    summary: dict[str, Any] = {"n": len(verdicts), "measure": measure, "methods": {}, "by_video": {}}
-    if not verdicts:
+    summary: dict[str, Any] = {"n": len(frame_scores), "measure": measure, "methods": {}, "by_video": {}}
+    if not frame_scores:
         return summary
-    right = dict(zip(METHODS, np.array([verdict.right for verdict in verdicts]).T, strict=True))
+    right = dict(zip(METHODS, np.array([frame_score.right for frame_score in frame_scores]).T, strict=True))
     if not labelled:
         del right["pseudo_gt"]
     summary["methods"] = {name: scoring.share(hits, measure) for name, hits in right.items()}
@@ -75,13 +75,15 @@ def summarise(verdicts: Sequence[Verdict], videos: Sequence[str], labelled: bool
         shares = {name: float(hits[rows].mean()) for name, hits in right.items()}
         summary["by_video"][video] = {"n": int(rows.sum()), **shares}
     if labelled:
-        peaks = np.mean([verdict.peak_inside for verdict in verdicts], axis=0).tolist()
+        peaks = np.mean([frame_score.peak_inside for frame_score in frame_scores], axis=0).tolist()
         for name, peak in zip(MAP_METHODS, peaks, strict=True):
             summary["methods"][name]["peak_in_box"] = peak
         summary["student_minus"] = {
             name: scoring.paired_difference(right["cmes"], right[name], videos) for name in METHODS[1:]
         }
-        summary["detector"] = scoring.share(np.array([verdict.detected for verdict in verdicts]), "recall")
+        summary["detector"] = scoring.share(
+            np.array([frame_score.detected for frame_score in frame_scores]), "recall"
+        )
     return summary
 
 

@@ -17,7 +17,7 @@ HEADS_FILE = Path(__file__).with_name("heads.npz")  # written by scripts/fit_fac
 
 
 @dataclass(frozen=True)
-class Looks:
+class Appearance:
     network: Network
 
     def __call__(self, pictures: Sequence[np.ndarray], boxes_xyxy: Sequence[np.ndarray]) -> list[np.ndarray]:

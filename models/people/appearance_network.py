@@ -9,7 +9,7 @@ import transformers
 from models.people.appearance import BANDS, CROP_SIZE
 
 
-class LooksNetwork(torch.nn.Module):
+class AppearanceNetwork(torch.nn.Module):
     """Returns the class token and the mean token of each horizontal band, end to end."""
 
     mean: torch.Tensor

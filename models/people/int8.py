@@ -42,7 +42,7 @@ def watch_ranges(network: nn.Module, names: Iterable[str]) -> dict[str, list[np.
 
 
 def mark(network: nn.Module, ranges: Ranges) -> None:
-    """torch cannot export rounding, so each range goes through as a clamp, for quantise() to find."""
+    """torch cannot export quantisation, so each range goes through as a clamp, for quantise() to find."""
     for name, (low, high) in ranges.items():
         _watch(
             network.get_submodule(name),
@@ -51,22 +51,22 @@ def mark(network: nn.Module, ranges: Ranges) -> None:
 
 
 def quantise(model: ov.Model) -> None:
-    """Rounds the marked values to bytes, and the weights that they meet."""
+    """Quantises the marked values to bytes, and the weights that they meet."""
     for clamp in _marks(model):
         low, high = (clamp.get_attributes()[end] for end in ("min", "max"))
         step = (high - low) / 255
         low = round(low / step) * step  # so that 0, which pads a convolution, is exact
         ends = [np.float32(low), np.float32(low + 255 * step)] * 2
-        rounded = ops.fake_quantize(clamp.input_value(0), *ends, 256)
-        clamp.output(0).replace(rounded.output(0))
+        quantised = ops.fake_quantize(clamp.input_value(0), *ends, 256)
+        clamp.output(0).replace(quantised.output(0))
     for node in model.get_ordered_ops():
         if node.get_type_name() in ("Convolution", "MatMul") and _takes_bytes(node):
-            _round_weights(node)
+            _quantise_weights(node)
     model.validate_nodes_and_infer_types()
 
 
 def _marks(model: ov.Model) -> list[ov.Node]:
-    """Those that depend on the picture. OpenVINO fails on the rounding of a constant."""
+    """Those that depend on the picture. OpenVINO fails on the quantisation of a constant."""
     varying: dict[str, ov.Node] = {}
     for node in model.get_ordered_ops():
         follows = any(each.get_node().get_name() in varying for each in node.input_values())
@@ -84,7 +84,7 @@ def _takes_bytes(node: ov.Node) -> bool:
     )
 
 
-def _round_weights(node: ov.Node) -> None:
+def _quantise_weights(node: ov.Node) -> None:
     """With a step for each output channel, which is the first axis."""
     weights = node.input_value(1).get_node().get_data()
     steps = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True).clip(1e-12) / np.float32(

@@ -1,4 +1,4 @@
-"""One box for each person: a detector of DETR's kind often gives several."""
+"""Non-maximum suppression: a detector of DETR's kind often gives several."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ MEMBER_SHARE = 0.8
 GROUP_IOU = 0.7
 
 
-def distinct(boxes_xyxy: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def nms(boxes_xyxy: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """(N,) False for a box that repeats a surer one, or only spans a group of surer ones."""
     overlaps, inside = iou(boxes_xyxy, boxes_xyxy), share_inside(boxes_xyxy, boxes_xyxy)
     columns = boxes_xyxy * [1, 0, 1, 0] + [0, 0, 0, 1]

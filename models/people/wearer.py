@@ -22,7 +22,7 @@ PART_SHARE = 0.8
 
 
 def may_be_wearer(picture: np.ndarray, boxes_xyxy: np.ndarray) -> np.ndarray:
-    """(N,) the boxes whose place does not rule it out. Only for these do looks matter."""
+    """(N,) the boxes whose place does not rule it out. Appearance matters only for these."""
     x1, _, x2, y2 = normalised(boxes_xyxy, (picture.shape[1], picture.shape[0])).T
     side_gap = np.minimum(x1, 1 - x2)
     at_edge = np.minimum(side_gap, 1 - y2) < EDGE_MARGIN

@@ -16,7 +16,7 @@ from models.teacher import MAP_SIZE
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class StudentConfig:
     """All that it takes to build the network again, apart from its weights."""
 
     architecture: str  # the backbone's
@@ -26,25 +26,25 @@ class Blueprint:
     student: str = "light"  # or pose, or one of the segmenters
 
 
-def _parts(blueprint: Blueprint) -> tuple[Any, Any]:
+def _parts(config: StudentConfig) -> tuple[Any, Any]:
     """Each kind imports only its own libraries."""
-    if blueprint.student == "pose":
+    if config.student == "pose":
         from models.student.pose_network import PoseStages, PoseTrunk
 
         return PoseTrunk(), PoseStages()
-    if blueprint.student != "light":
+    if config.student != "light":
         from models.student.segmenters import segmenter
 
-        return segmenter(blueprint.student, blueprint.architecture)
+        return segmenter(config.student, config.architecture)
     from models.student.decoder import Decoder
 
-    if blueprint.architecture == DINO:
+    if config.architecture == DINO:
         from models.student.dino import WIDTH, Dino
 
-        return Dino(blueprint.input_size), Decoder(0, WIDTH)
+        return Dino(config.input_size), Decoder(0, WIDTH)
     from models.student.convolutional import convolutional_backbone
 
-    backbone = convolutional_backbone(blueprint.architecture)
+    backbone = convolutional_backbone(config.architecture)
     return backbone, Decoder(*backbone.feature_info.channels())
 
 
@@ -58,11 +58,11 @@ class Student(nn.Module):
     mean: torch.Tensor
     std: torch.Tensor
 
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, config: StudentConfig) -> None:
         super().__init__()
-        self.blueprint = blueprint
-        self.backbone, self.decoder = _parts(blueprint)
-        for name, values in (("mean", blueprint.mean), ("std", blueprint.std)):
+        self.config = config
+        self.backbone, self.decoder = _parts(config)
+        for name, values in (("mean", config.mean), ("std", config.std)):
             self.register_buffer(name, torch.tensor(values).reshape(1, 3, 1, 1) * 255, persistent=False)
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
@@ -70,9 +70,7 @@ class Student(nn.Module):
 
     def features(self, pictures: torch.Tensor) -> list[torch.Tensor]:
         pixels = pictures.permute(0, 3, 1, 2).float()
-        pixels = functional.interpolate(
-            pixels, self.blueprint.input_size[::-1], mode="bilinear", antialias=True
-        )
+        pixels = functional.interpolate(pixels, self.config.input_size[::-1], mode="bilinear", antialias=True)
         return self.backbone((pixels - self.mean) / self.std)
 
     def logits(self, activations: torch.Tensor) -> torch.Tensor:
@@ -85,17 +83,17 @@ class Student(nn.Module):
             self.backbone.get_submodule(name).requires_grad_(False)
 
 
-def new_student(blueprint: Blueprint, pretrained: Mapping[str, Any], seed: int) -> Student:
+def new_student(config: StudentConfig, pretrained: Mapping[str, Any], seed: int) -> Student:
     """`pretrained` goes by the names in its published file. Only the pose network can do without."""
     torch.manual_seed(seed)
-    student = Student(blueprint)
+    student = Student(config)
     given = {name: torch.as_tensor(weights) for name, weights in pretrained.items()}
     try:
-        if blueprint.student == "pose":
+        if config.student == "pose":
             from models.student.pose_network import start_pose_network
 
             start_pose_network(student.backbone, student.decoder, given)
-        elif blueprint.architecture == DINO:
+        elif config.architecture == DINO:
             student.backbone.start_from(given)
         else:
             from models.student.convolutional import start_backbone
@@ -103,19 +101,19 @@ def new_student(blueprint: Blueprint, pretrained: Mapping[str, Any], seed: int) 
             start_backbone(student.backbone, given)
     except (KeyError, RuntimeError) as error:
         raise UserError(
-            f"The backbone's weights do not fit {blueprint.architecture}; choose another."
+            f"The backbone's weights do not fit {config.architecture}; choose another."
         ) from error
     return student
 
 
-def trained_student(blueprint: Blueprint, weights: dict[str, np.ndarray], device: str) -> Student:
-    student = Student(blueprint)
+def trained_student(config: StudentConfig, weights: dict[str, np.ndarray], device: str) -> Student:
+    student = Student(config)
     student.load_state_dict({name: torch.tensor(weights[name]) for name in student.state_dict()})
     return student.eval().to(device)
 
 
 @torch.inference_mode()
-def look(student: Student, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def predict_map(student: Student, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One picture's map, and the mean activation of the second-to-last layer.
 
     In float32 and alone, so that a frame's pick never depends on the frames beside it.

@@ -106,7 +106,7 @@ def _optimiser(student: Student, schedule: Schedule) -> torch.optim.Optimizer:
     if schedule.optimiser == "sgd":
         return torch.optim.SGD(student.parameters(), PAPER_RATE, PAPER_MOMENTUM, weight_decay=PAPER_DECAY)
     # The pose network's stages are as deep and as unnormalised as a backbone.
-    decoder_rate = BACKBONE_RATE if student.blueprint.student == "pose" else DECODER_RATE
+    decoder_rate = BACKBONE_RATE if student.config.student == "pose" else DECODER_RATE
     groups = [
         {"params": list(part.parameters()), "peak_rate": rate}
         for part, rate in ((student.decoder, decoder_rate), (student.backbone, BACKBONE_RATE))

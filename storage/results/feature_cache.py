@@ -1,4 +1,4 @@
-"""Arrays of one shape, kept on disk for as long as this process lives."""
+"""Backbone features, cached in a temporary file for as long as this process lives."""
 
 import tempfile
 import threading
@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 
-class Shelf:
-    """Its file has no name, so not even a kill leaves it behind."""
+class FeatureCache:
+    """Holds arrays of one shape. The file is unlinked at once, so not even a kill leaves it behind."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

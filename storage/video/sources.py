@@ -126,12 +126,12 @@ def picture_path(source: Source, index: int) -> Path:
     return source.path / PurePosixPath(source.pictures[index]).name
 
 
-def steady_frames(source: Source, fps: float, side_px: int, threads: int) -> Iterator[Frame]:
+def sampled_frames(source: Source, fps: float, side_px: int, threads: int) -> Iterator[Frame]:
     """`fps` frames from each second of a video, or every picture."""
     if source.pictures:
         return (_picture_frame(source, index, side_px) for index in range(len(source.pictures)))
     video = Video(source.path)
-    return video.frames(video.timeline.steady_numbers(fps), side_px, threads)
+    return video.frames(video.timeline.sampled_numbers(fps), side_px, threads)
 
 
 def exact_frames(source: Source, times_s: Sequence[float], side_px: int, threads: int) -> Iterator[Frame]:

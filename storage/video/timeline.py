@@ -46,12 +46,12 @@ class Timeline:
         slack_s = min(TYPED_TIME_SLACK_S, self.step_s / 2)
         return np.searchsorted(self.times_s, np.asarray(times_s) + slack_s, side="right") - 1
 
-    def steady_times_s(self, fps: float) -> np.ndarray:
+    def sampled_times_s(self, fps: float) -> np.ndarray:
         return np.arange(int((self.times_s[-1] + TYPED_TIME_SLACK_S) * fps) + 1) / fps
 
-    def steady_numbers(self, fps: float) -> np.ndarray:
+    def sampled_numbers(self, fps: float) -> np.ndarray:
         """`fps` frames a second. Keyframes stand in where they are that dense: they decode alone."""
-        targets_s = self.steady_times_s(fps)
+        targets_s = self.sampled_times_s(fps)
         numbers = self.numbers_at(targets_s)
         keys = np.flatnonzero(self.is_key[self.packets])
         keys_s = self.times_s[keys]

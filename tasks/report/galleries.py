@@ -51,15 +51,15 @@ def _spread(rows: np.ndarray) -> np.ndarray:
     ]
 
 
-def _panels(scores: Output, verdict: dict[str, Any], student: "Student") -> dict[str, Any]:
-    from models.student.network import look
+def _panels(scores: Output, frame_score: dict[str, Any], student: "Student") -> dict[str, Any]:
+    from models.student.network import predict_map
 
-    poses = next(each for each in scores.inputs["poses"] if each.provenance.source == verdict["video"])
-    posed = read_poses(poses.path)[verdict["row"]]
-    (frame,) = read_frames(poses.input("frames").path, [verdict["row"]])
+    poses = next(each for each in scores.inputs["poses"] if each.provenance.source == frame_score["video"])
+    posed = read_poses(poses.path)[frame_score["row"]]
+    (frame,) = read_frames(poses.input("frames").path, [frame_score["row"]])
     size = paint.inside(frame.size, TILE_BOX)
     tile, people = paint.scaled(frame.pixels, size), posed.people.resized(posed.source_size, size)
-    heat, activations = look(student, frame.pixels)
+    heat, activations = predict_map(student, frame.pixels)
     teacher = pseudo_ground_truth(posed, read_prior(scores.input("prior").path), scores.settings)
     panels = {
         "frame": tile.copy(),
@@ -70,14 +70,14 @@ def _panels(scores: Output, verdict: dict[str, Any], student: "Student") -> dict
     }
     for box in people.boxes_xyxy:
         paint.draw_box(panels["frame"], box, paint.WHITE, 1)
-    for name, pick in zip(("student", "teacher"), verdict["picks"], strict=False):
+    for name, pick in zip(("student", "teacher"), frame_score["picks"], strict=False):
         if pick != NOBODY:
             paint.draw_box(panels[name], people.boxes_xyxy[pick], paint.WHITE)
-    answer = verdict["answer_xyxy"] * np.tile(np.divide(size, posed.source_size), 2)
+    answer = frame_score["answer_xyxy"] * np.tile(np.divide(size, posed.source_size), 2)
     paint.draw_box(panels["label"], answer, paint.GREEN, 3)
     return {
-        "place": posed.name or f"{verdict['video']} at {posed.time_s:.1f} s",
-        "confidence": float(verdict["confidence"]),
-        "right": dict(zip(("student", "teacher"), verdict["right"].tolist(), strict=False)),
+        "place": posed.name or f"{frame_score['video']} at {posed.time_s:.1f} s",
+        "confidence": float(frame_score["confidence"]),
+        "right": dict(zip(("student", "teacher"), frame_score["right"].tolist(), strict=False)),
         "pictures": {name: picture_url(pixels) for name, pixels in panels.items()},
     }

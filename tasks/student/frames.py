@@ -10,7 +10,7 @@ from models.settings import Settings
 from storage.core.h5 import write_failure
 from storage.core.hashing import digest
 from storage.results.frames import write_frames
-from storage.video.sources import exact_frames, steady_frames, whole_id
+from storage.video.sources import exact_frames, sampled_frames, whole_id
 from tasks.core.progress import progress
 from tasks.core.stage import Output, Stage
 
@@ -48,7 +48,7 @@ class ExtractVideoFrames(Stage):
             raise UnreadableSource(source.failure)
         if output.detail:
             return exact_frames(source, output.detail, side_px, threads)
-        return steady_frames(source, self.settings.sample_fps, side_px, threads)
+        return sampled_frames(source, self.settings.sample_fps, side_px, threads)
 
 
 def expected_frames(output: Output) -> int:

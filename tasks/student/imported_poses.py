@@ -37,7 +37,7 @@ class ImportVideoPoses(InferVideoPoses):
         own = {name: files[name] for name in source.pictures or [source.name]}
         depends_on = {
             "pose_files": many_files_id([path for some in own.values() for path in some]),
-            "facing": "looks" if settings.facing_by_looks else "pairs",
+            "facing": "looks" if settings.facing_by_appearance else "pairs",
         }
         return cls.planned(workdir, settings, depends_on, {"frames": [frames]}, source, own)
 

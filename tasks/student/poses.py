@@ -29,7 +29,7 @@ def people_settings(settings: Settings) -> dict[str, object]:
     found: dict[str, object] = {
         "detector": hub_id(settings.detector, settings.models),
         "keypoints": settings.keypoints,
-        "facing": "looks" if settings.facing_by_looks else "pairs",
+        "facing": "looks" if settings.facing_by_appearance else "pairs",
     }
     for tool, used in (("mmdet", settings.detector), ("mmpose", settings.keypoints)):
         if used == tool:
@@ -42,7 +42,7 @@ def people_settings(settings: Settings) -> dict[str, object]:
 def portable_people_settings(settings: Settings) -> dict[str, object]:
     """For a model file, which finds people as its training did. A path becomes its content's id."""
     used = {name: getattr(settings, name) for name in ("frame_side_px", *people_settings(settings))}
-    used["facing"] = "looks" if settings.facing_by_looks else "pairs"
+    used["facing"] = "looks" if settings.facing_by_appearance else "pairs"
     return {
         name: {"id": model_id(str(value))} if Path(str(value)).is_absolute() else value
         for name, value in used.items()

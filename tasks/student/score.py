@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models.evaluation.summary import Verdict, judge, summarise
+from models.evaluation.summary import FrameScore, judge, summarise
 from models.records import Frame, Label, PosedFrame
 from models.settings import Settings
 from models.split import Split, by_source, within
@@ -23,7 +23,7 @@ from tasks.student.train import load_student
 
 
 @dataclass(frozen=True)
-class Exam:
+class TestSet:
     """What the model is scored on."""
 
     split: Split
@@ -39,51 +39,56 @@ class ScoreStudent(Stage):
     publishes = ("scores.json",)
 
     @classmethod
-    def plan(cls, workdir: Path, model: Output, prior: Output, poses: Sequence[Output], exam: Exam) -> Output:
+    def plan(
+        cls, workdir: Path, model: Output, prior: Output, poses: Sequence[Output], test_set: TestSet
+    ) -> Output:
         """`poses` are of the labelled frames, or without labels of the held-out videos' steady samples."""
         depends_on = {
             "labels": digest(
-                [[(each.source, each.time_s, each.box_xyxy) for each in exam.labels], exam.unused_labels]
+                [
+                    [(each.source, each.time_s, each.box_xyxy) for each in test_set.labels],
+                    test_set.unused_labels,
+                ]
             ),
-            "split": digest([exam.split.test, exam.split.rule]),
+            "split": digest([test_set.split.test, test_set.split.rule]),
         }
         inputs = {"model": [model], "prior": [prior], "poses": poses}
-        return cls.planned(workdir, model.settings, depends_on, inputs, detail=exam)
+        return cls.planned(workdir, model.settings, depends_on, inputs, detail=test_set)
 
     @classmethod
     def published(cls, output: Output) -> list[bytes]:
         return [scores_json(output.path)]
 
     def make(self, outputs: Sequence[Output]) -> None:
-        from models.student.network import look
+        from models.student.network import predict_map
 
         (output,) = outputs
-        exam: Exam = output.detail
+        test_set: TestSet = output.detail
         student, prior = (
             load_student(output.input("model").path, self.machine),
             read_prior(output.input("prior").path),
         )
-        total = len(exam.labels) or footage_s(output.inputs["poses"]) * self.settings.sample_fps
-        verdicts, names, rows, times_s = [], [], [], []
+        total = len(test_set.labels) or footage_s(output.inputs["poses"]) * self.settings.sample_fps
+        frame_scores, names, rows, times_s = [], [], [], []
         with progress(self.title, total, "frames") as tracker:
             for name, row, frame, posed, label in questions(output, prior, self.settings):
                 teacher = pseudo_ground_truth(posed, prior, self.settings)
-                verdicts.append(judge(posed, look(student, frame.pixels)[0], teacher, label))
+                frame_scores.append(judge(posed, predict_map(student, frame.pixels)[0], teacher, label))
                 names.append(name)
                 rows.append(row)
                 times_s.append(frame.time_s)
                 tracker.advance()
-        summary = summarise(verdicts, names, labelled=bool(exam.labels)) | {
-            "simulated": exam.simulated,
+        summary = summarise(frame_scores, names, labelled=bool(test_set.labels)) | {
+            "simulated": test_set.simulated,
             "split": {
-                "description": str(exam.split),
-                "train": list(exam.split.train),
-                "test": list(exam.split.test),
-                "unused_labels": exam.unused_labels,
+                "description": str(test_set.split),
+                "train": list(test_set.split.train),
+                "test": list(test_set.split.test),
+                "unused_labels": test_set.unused_labels,
             },
         }
         columns: dict[str, list] = {
-            field.name: [getattr(each, field.name) for each in verdicts] for field in fields(Verdict)
+            field.name: [getattr(each, field.name) for each in frame_scores] for field in fields(FrameScore)
         }
         columns |= {"video": names, "row": rows, "time_s": times_s}
         write_scores(output.path, output.provenance, summary, columns)
@@ -93,8 +98,8 @@ def questions(
     output: Output, prior: np.ndarray, settings: Settings
 ) -> Iterator[tuple[str, int, Frame, PosedFrame, np.ndarray | None]]:
     """Each frame to score: its video, its row there, its pixels, its people and its label."""
-    exam: Exam = output.detail
-    labels = by_source(exam.labels)
+    test_set: TestSet = output.detail
+    labels = by_source(test_set.labels)
     for poses in (each for each in output.inputs["poses"] if not each.failure()):
         name, posed = poses.provenance.source, taught_poses(poses, settings)
         boxes: dict[int, np.ndarray | None]
@@ -102,7 +107,7 @@ def questions(
             boxes = {row: np.array(label.box_xyxy) for row, label in enumerate(labels[name])}
         else:
             held_out = np.flatnonzero(
-                within(exam.split.test[name], np.array([each.time_s for each in posed]))
+                within(test_set.split.test[name], np.array([each.time_s for each in posed]))
             )
             boxes = {
                 row: None

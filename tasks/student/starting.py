@@ -43,12 +43,12 @@ def fetch_start(settings: Settings) -> None:
 
 
 def starting_student(settings: Settings) -> "Student":
-    from models.student.network import Blueprint, new_student
+    from models.student.network import StudentConfig, new_student
 
     about, weights = _pretrained(settings)
-    blueprint = Blueprint(**about, input_size=input_size(settings), student=settings.student)
+    config = StudentConfig(**about, input_size=input_size(settings), student=settings.student)
     try:
-        return new_student(blueprint, weights, settings.seed)
+        return new_student(config, weights, settings.seed)
     except UserError as error:
         if settings.student == "pose":
             raise UserError(

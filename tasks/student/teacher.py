@@ -79,7 +79,7 @@ class RenderVideoPseudoGT(Stage):
 
 
 def _judges_anew(poses: Output, settings: Settings) -> bool:
-    return poses.settings.facing_by_looks and not settings.facing_by_looks
+    return poses.settings.facing_by_appearance and not settings.facing_by_appearance
 
 
 def taught_poses(poses: Output, settings: Settings) -> list[PosedFrame]:

@@ -29,7 +29,7 @@ from storage.core.hashing import digest
 from storage.core.table import csv_text
 from storage.core.tensors import read_about, read_tensors, write_tensors
 from storage.results.examples import Examples, Inputs
-from storage.results.feature_cache import Shelf
+from storage.results.feature_cache import FeatureCache
 from tasks.core.devices import Machine, keep_freed_memory, use_torch_threads
 from tasks.core.progress import progress
 from tasks.core.stage import Output, Stage, chosen
@@ -95,7 +95,7 @@ class TrainStudent(Stage):
             trainer, examples, self._inputs(trainer, examples, output.path.parent), output, checkpoint
         )
         about = {
-            "blueprint": asdict(trainer.student.blueprint),
+            "blueprint": asdict(trainer.student.config),
             "schedule": asdict(trainer.schedule),
             "known_frames": examples.known_frames,
             "caveats": caveats(self.settings),
@@ -112,25 +112,25 @@ class TrainStudent(Stage):
         keep_freed_memory()
         student = starting_student(self.settings)
         state = ", ".join(["fine-tuned" if schedule.finetune else "frozen", *caveats(self.settings)])
-        name, device = student.blueprint.architecture, self.machine.device
+        name, device = student.config.architecture, self.machine.device
         log.info("%s: %d frames, %s (%s), on %s.", self.title, schedule.frames, name, state, device)
         return Trainer(student, schedule, device)
 
     def _inputs(self, trainer: "Trainer", examples: Examples, folder: Path) -> Inputs:
-        pictures = partial(examples.pictures, size=trainer.student.blueprint.input_size)
+        pictures = partial(examples.pictures, size=trainer.student.config.input_size)
         if not keeps_features(self.settings, trainer.schedule):
             return pictures
-        shelf = _feature_shelf(folder, self.machine)
-        if len(shelf.slots) > MAX_KEPT_FRAMES:
-            shelf.slots.clear()
+        cache = _feature_cache(folder, self.machine)
+        if len(cache.slots) > MAX_KEPT_FRAMES:
+            cache.slots.clear()
         frames = [examples.frame_of(index) for index in range(len(examples))]
-        new = {frame: np.array([index]) for index, frame in enumerate(frames) if frame not in shelf.slots}
+        new = {frame: np.array([index]) for index, frame in enumerate(frames) if frame not in cache.slots}
         with progress(f"{self.title}, backbone", len(new), "frames") as tracker:
             # One at a time, so that a frame's features never depend on which others were new.
             for frame, one in zip(new, read_ahead(pictures, new.values(), self.machine.threads), strict=True):
-                shelf.put(frame, trainer.features(np.stack(one))[0])
+                cache.put(frame, trainer.features(np.stack(one))[0])
                 tracker.advance()
-        return lambda indices: [shelf.get(frames[index]) for index in indices]
+        return lambda indices: [cache.get(frames[index]) for index in indices]
 
     def _train(
         self, trainer: "Trainer", examples: Examples, inputs: Inputs, output: Output, checkpoint: Path
@@ -157,9 +157,9 @@ class TrainStudent(Stage):
 
 
 @lru_cache(maxsize=1)
-def _feature_shelf(folder: Path, machine: Machine) -> Shelf:
+def _feature_cache(folder: Path, machine: Machine) -> FeatureCache:
     """The frozen backbone's features, which the students of RunExperiments share."""
-    return Shelf(folder)
+    return FeatureCache(folder)
 
 
 def read_ahead(read: Callable[[Key], Read], keys: Iterable[Key], threads: int) -> Iterator[Read]:
@@ -206,8 +206,8 @@ def find_model(path: Path) -> Path:
 
 
 def load_student(path: Path, machine: Machine) -> "Student":
-    from models.student.network import Blueprint, trained_student
+    from models.student.network import StudentConfig, trained_student
 
     use_torch_threads(machine.threads)
     weights, about = read_tensors(path)
-    return trained_student(Blueprint(**about["blueprint"]), weights, machine.device)
+    return trained_student(StudentConfig(**about["blueprint"]), weights, machine.device)

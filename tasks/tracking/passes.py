@@ -91,9 +91,9 @@ class FindVideoPasses(Stage):
 
         glanced = {
             frame.time_s: coarse_scan.glance(found, frame.size)
-            for frame, found in chain.from_iterable(batches(timeline.steady_numbers(coarse_scan.FIRST_FPS)))
+            for frame, found in chain.from_iterable(batches(timeline.sampled_numbers(coarse_scan.FIRST_FPS)))
         }
-        numbers = timeline.steady_numbers(coarse_scan.CLOSE_FPS)
+        numbers = timeline.sampled_numbers(coarse_scan.CLOSE_FPS)
         wanted = coarse_scan.worth_a_look(list(glanced), list(glanced.values()), timeline.times_s[numbers])
 
         def looks() -> Iterator["Look"]:
