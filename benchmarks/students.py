@@ -12,24 +12,20 @@ import luigi
 import numpy as np
 
 from models.evaluation.experiments import figures, rows
-from pipeline.planning import Request, adopt, planner_for
+from pipeline import RunAll, ScoreTest
 from storage.core.h5 import read_arrays
-from tasks.core.devices import devices
-from tasks.core.graph import luigi_tasks, with_ancestors
 
 SEEDS = range(3)
 COMPARED = ["default student on the paper's formula", "default student on the true labels"]
 
 
 def students(videos: Path, labels: Path, workdir: Path, compared: Sequence[str]) -> None:
-    planner, probes = planner_for(Request(str(workdir), {"videos": videos, "labels": labels}))
-    adopt(planner.main_plan(), probes)
-    settings = {row.name: row.settings for row in rows(planner.settings)}
+    goal = RunAll(workdir=workdir, videos=videos, labels=labels)
+    settings = {row.name: row.settings for row in rows(goal.project.settings)}
     right = {}
     for name in ("student", *compared):
-        scores = [planner.scores(replace(settings[name], seed=seed)) for seed in SEEDS]
-        missing = [each for each in with_ancestors(scores) if not each.path.exists()]
-        assert luigi.build(luigi_tasks(missing, 1, devices("auto")), local_scheduler=True)
+        scores = [goal.variant(ScoreTest, replace(settings[name], seed=seed)) for seed in SEEDS]
+        assert luigi.build(scores, local_scheduler=True, log_level="WARNING")
         tables = [read_arrays(each.path, "scores", "right", "video") for each in scores]
         right[name] = np.array([table["right"][:, 0] for table in tables])
         found = figures(right[name], right["student"], tables[0]["video"])

@@ -24,3 +24,9 @@ def iou(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
 def normalised(boxes_xyxy: np.ndarray, size: Size) -> np.ndarray:
     """The boxes in coordinates from 0 to 1."""
     return boxes_xyxy / np.array([*size, *size], np.float64)
+
+
+def cells(unit_boxes: np.ndarray, size: Size) -> np.ndarray:
+    """For each box, the range x1 <= x < x2, y1 <= y < y2 of the map's cells whose centres lie in it."""
+    limits = np.array([*size, *size])
+    return np.ceil(unit_boxes * limits - 0.5).clip(0, limits).astype(np.intp)

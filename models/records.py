@@ -13,6 +13,8 @@ import numpy as np
 
 Size = tuple[int, int]
 
+MAP_SIZE = (160, 90)  # a map covers the whole frame with this many cells
+
 KEYPOINT_NAMES = (
     "nose",
     *(

@@ -1,6 +1,6 @@
 """Every setting, declared once. The flags, the saved file and the docs are made from this."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 DINO = "facebook/dinov2-small"
@@ -14,10 +14,11 @@ def setting(
     choices: tuple[str, ...] = (),
     limits: tuple[float, float] | None = None,
     is_path: bool = False,
+    is_model: bool = False,
 ) -> Any:
-    return field(
-        default=default, metadata={"help": help, "choices": choices, "limits": limits, "is_path": is_path}
-    )
+    """A model is given by its name or by a path, and a fingerprint holds the content at that path."""
+    checks = {"choices": choices, "limits": limits, "is_path": is_path, "is_model": is_model}
+    return field(default=default, metadata={"help": help, **checks})
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Settings:
     frame_side_px: int = setting(540, "Larger frames are stored with this shorter side.", limits=(64, 4320))
 
     detector: str = setting(
-        "facebook/detr-resnet-50", "A Hugging Face detector's name or folder, or `mmdet`."
+        "facebook/detr-resnet-50", "A Hugging Face detector's name or folder, or `mmdet`.", is_model=True
     )
     keypoints: str = setting("blazepose", "The keypoint model.", choices=("blazepose", "mmpose"))
     facing: str = setting(
@@ -48,10 +49,18 @@ class Settings:
         "`auto` takes looks with BlazePose, and pairs with other keypoints.",
         choices=("auto", "looks", "pairs"),
     )
-    mmdet_model: str = setting("rtmdet-nano", "With `--detector mmdet`: a short name or a config file.")
-    mmdet_checkpoint: str = setting("", "Its weights, where they are not the published ones.", is_path=True)
-    mmpose_model: str = setting("rtmpose-m", "With `--keypoints mmpose`: a short name or a config file.")
-    mmpose_checkpoint: str = setting("", "Its weights, where they are not the published ones.", is_path=True)
+    mmdet_model: str = setting(
+        "rtmdet-nano", "With `--detector mmdet`: a short name or a config file.", is_model=True
+    )
+    mmdet_checkpoint: str = setting(
+        "", "Its weights, where they are not the published ones.", is_path=True, is_model=True
+    )
+    mmpose_model: str = setting(
+        "rtmpose-m", "With `--keypoints mmpose`: a short name or a config file.", is_model=True
+    )
+    mmpose_checkpoint: str = setting(
+        "", "Its weights, where they are not the published ones.", is_path=True, is_model=True
+    )
     poses: str = setting("", "A folder of OpenPose or MMPose JSON, read in place of inference.", is_path=True)
 
     teacher: str = setting(
@@ -80,7 +89,7 @@ class Settings:
     )
     train_frames: str = setting(
         "steady",
-        "Train on the `steady` samples, or on the `labelled` times where the training videos have any.",
+        "Train on evenly spaced, `steady` samples, or at the `labelled` times of the training videos.",
         choices=("steady", "labelled"),
     )
 
@@ -90,12 +99,15 @@ class Settings:
         choices=("light", "pose"),
     )
     backbone: str = setting(
-        DINO, "Under the light student: DINOv2, or a convolutional timm network by name or folder."
+        DINO,
+        "Under the light student: DINOv2, or a convolutional timm network by name or folder.",
+        is_model=True,
     )
     pose_weights: str = setting(
         "",
         "body_pose_model.pth of OpenPose's PyTorch port, from which the pose network starts.",
         is_path=True,
+        is_model=True,
     )
     finetune: str = setting(
         "auto",
@@ -123,15 +135,22 @@ class Settings:
     resnet101: str = setting(
         "",
         "timm weights for RunExperiments' ResNet-101, such as resnet101.a1_in1k. Else ResNet-50's are used.",
+        is_model=True,
     )
 
     @property
     def facing_by_appearance(self) -> bool:
-        untrusted_keypoints = self.keypoints == "blazepose" and not self.poses
-        return self.facing == "looks" or (self.facing == "auto" and untrusted_keypoints)
+        if self.facing == "auto":  # BlazePose sees a face on many backs
+            return self.keypoints == "blazepose" and not self.poses
+        return self.facing == "looks"
+
+    def resolved(self, on_gpu: bool = False) -> "Settings":
+        """With `auto` replaced by what it stands for, so that both spellings share their files."""
+        schedule = self.schedule if self.schedule != "auto" else "full" if on_gpu else "short"
+        return replace(self, facing="looks" if self.facing_by_appearance else "pairs", schedule=schedule)
 
 
-PAPER_TEACHER: dict[str, Any] = {
+PAPER_FORMULA: dict[str, Any] = {
     "facing": "pairs",
     "teacher": "priors",
     "location_prior": True,
@@ -141,11 +160,7 @@ PAPER_TEACHER: dict[str, Any] = {
     "prior_map": "boxes",
     "overlap": "sum",
     "teacher_map": "boxes",
-    "train_frames": "labelled",
 }
 PAPER_STUDENT: dict[str, Any] = {"student": "pose", "loss": "pixels", "optimiser": "sgd", "batch_size": 15}
-PAPER = PAPER_TEACHER | PAPER_STUDENT
+PAPER: dict[str, Any] = PAPER_FORMULA | {"train_frames": "labelled"} | PAPER_STUDENT
 PRESETS = {"default": {name: getattr(Settings, name) for name in PAPER}, "paper": PAPER}
-
-# What a stored file means by not naming one of these settings. Fingerprints leave them out at these values.
-UNSTATED = {"prior_map": "boxes", "student": "light", "loss": "pixels", "optimiser": "adamw"}

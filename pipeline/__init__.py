@@ -1,20 +1,17 @@
-"""What users call: the Luigi goals and the egopass command."""
+"""What users call: the Luigi stages and goals, and the egopass command."""
 
-from pipeline.experiments import RunExperiments
-from pipeline.goals import (
-    AggregatePrior,
-    BuildReport,
-    ExtractFrames,
-    InferPoses,
-    RenderPseudoGT,
-    RunAll,
-    ScoreTest,
-    TrainFCN,
-)
-from pipeline.luigi_setup import set_up_luigi
-from pipeline.passes import FindPasses
-from pipeline.why import RunWhy
+from pipeline.goals import RunAll, RunExperiments, RunWhy
+from pipeline.luigi_setup import hook_command_line
 from tasks.core.logs import set_up_logging
+from tasks.core.stage import Stage
+from tasks.core.video_stage import VideoStage
+from tasks.report.page import BuildReport
+from tasks.student.frames import ExtractFrames
+from tasks.student.poses import InferPoses
+from tasks.student.score import ScoreTest
+from tasks.student.teacher import AggregatePrior, RenderPseudoGT
+from tasks.student.train import TrainFCN
+from tasks.tracking.passes import FindPasses
 
 __all__ = [
     "AggregatePrior",
@@ -27,8 +24,10 @@ __all__ = [
     "RunExperiments",
     "RunWhy",
     "ScoreTest",
+    "Stage",
     "TrainFCN",
+    "VideoStage",
 ]
 
 set_up_logging()
-set_up_luigi()
+hook_command_line()

@@ -1,37 +1,102 @@
-"""The goals of the main job, as `luigi --module pipeline GOAL` names them."""
+"""The goals: stages that stand for a whole job, and put its results at the work folder's top."""
 
-from pipeline.goal import Goal
+from collections.abc import Sequence
+from typing import Any
 
+import luigi
 
-class ExtractFrames(Goal):
-    """Steady samples of every video, and each labelled frame exactly."""
-
-
-class InferPoses(Goal):
-    """The people in those frames: boxes, keypoints and facing."""
-
-
-class AggregatePrior(Goal):
-    """Where people appear in the training videos."""
-
-
-class RenderPseudoGT(Goal):
-    """The teacher's map of each frame."""
-
-
-class TrainFCN(Goal):
-    """The student, trained on the teacher's maps."""
+from storage.core.h5 import create_h5
+from tasks.core.graph import walk
+from tasks.core.publishing import owns_top, publish, publishers
+from tasks.core.stage import Stage
+from tasks.experiments import ReportExperiments, TabulateExperiments
+from tasks.report.page import BuildReport
+from tasks.student.poses import InferPoses
+from tasks.student.teacher import RenderPseudoGT
+from tasks.student.train import TrainFCN
+from tasks.tracking.passes import FindPasses
+from tasks.why.stage import WhyStage
+from tasks.why.stages import ReportWhy
 
 
-class ScoreTest(Goal):
-    """The student, the teacher and two baselines on the held-out footage."""
+class Goal(Stage):
+    """Its own file only records that the job was finished, and from what."""
+
+    def forced(self) -> Sequence[Stage]:
+        return walk([self])
+
+    def run(self) -> None:
+        self.publish()
+        with create_h5(self.path, self.provenance):
+            pass
+
+    def publish(self) -> None:
+        if owns_top(self.project):
+            publish(self, goals_in_use(self))
 
 
-class BuildReport(Goal):
-    """One self-contained page of the results."""
+# Luigi does not run a goal that is complete, but another's results may have taken the top since.
+Goal.event_handler(luigi.Event.DEPENDENCY_PRESENT)(Goal.publish)
 
 
 class RunAll(Goal):
     """From videos to a trained, scored model and its report."""
 
-    whole_plan = True
+    kind = "goals"
+
+    def requires(self) -> dict[str, Any]:
+        return {
+            "poses": self.clone(InferPoses),
+            "maps": self.clone(RenderPseudoGT),
+            "report": self.clone(BuildReport),
+        }
+
+
+class RunExperiments(Goal):
+    """The paper's Tables 2 and 3 on this footage: in the report, as CSV and as LaTeX."""
+
+    kind = "goals"
+
+    def requires(self) -> ReportExperiments:
+        return self.clone(ReportExperiments)
+
+    def check(self) -> None:
+        super().check()
+        self.requires().check()
+
+    def forced(self) -> Sequence[Stage]:
+        """Its own trainings and tables, and nothing that it shares with RunAll."""
+        shared = self.clone(TrainFCN)
+        return [
+            each
+            for each in walk([self])
+            if isinstance(each, TrainFCN | TabulateExperiments) and each != shared
+        ]
+
+
+class RunWhy(Goal, WhyStage):
+    """From a table of pictures and words to a trained, scored model of motivations."""
+
+    kind = "goals"
+
+    def requires(self) -> ReportWhy:
+        return self.clone(ReportWhy)
+
+
+def all_goals(stage: Stage) -> list[tuple[Stage, str]]:
+    """All that can run on its project, the main one first, each with the kind of file that only it writes."""
+    if stage.project.why_table:
+        return [(stage.clone(RunWhy), "")]
+    passes = stage.clone(FindPasses, only=None, labelled=None)
+    return [
+        (stage.clone(RunAll), ""),
+        (passes, FindPasses.kind),
+        (stage.clone(RunExperiments), TabulateExperiments.kind),
+    ]
+
+
+def goals_in_use(stage: Stage) -> list[Stage]:
+    """Those that have run in the work folder, and the stage unless it would displace a result of theirs."""
+    goals = [goal for goal, kind in all_goals(stage) if (stage.project.workdir / kind).is_dir()]
+    taken = {name for each in publishers(goals) for name in each.publishes}
+    return goals if taken.intersection(stage.publishes) else [*goals, stage]

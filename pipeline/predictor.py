@@ -14,7 +14,6 @@ from models.evaluation.summary import probabilities
 from models.records import Frame, Prediction, Source
 from models.settings import Settings
 from models.student.network import predict_map
-from pipeline.settings import check_paths, flag, parse
 from storage.core.hashing import model_id
 from storage.core.tensors import read_about
 from storage.core.workdir import read_remembered
@@ -22,9 +21,10 @@ from storage.video.decoding import Video, fitted_size
 from storage.video.pictures import decode_jpeg, encode_jpeg
 from storage.video.sources import exact_frames, find_sources
 from tasks.core.devices import devices, shares
+from tasks.core.flags import check_paths, flag, parse
 from tasks.networks import people_finder
+from tasks.student.loading import find_model, load_student
 from tasks.student.poses import with_people
-from tasks.student.train import find_model, load_student
 
 log = logging.getLogger("egopass")
 

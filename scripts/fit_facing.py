@@ -14,10 +14,11 @@ from tqdm import tqdm
 
 from models.boxes import intersections
 from models.errors import UserError
-from models.people.appearance import FEATURES, HEADS_FILE, Appearance, probability
+from models.people.appearance import FEATURES, Appearance, probability
 from models.people.facing import keypoint_hints
 from models.people.interfaces import KeypointModel
 from models.people.pairs import facing_from_pairs
+from models.people.shipped import HEADS_FILE
 from models.settings import Settings
 from storage.pose_import.coco_keypoints import LabelledPhoto, read_labelled_photos
 from tasks import networks

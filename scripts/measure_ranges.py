@@ -13,7 +13,7 @@ from models.people.appearance_network import AppearanceNetwork
 from models.people.detector import QueryDetector
 from models.people.hf_network import PersonNetwork
 from models.people.int8 import watch_ranges
-from models.people.runtime import ranges_file
+from models.people.shipped import ranges_file
 from models.people.torch_runtime import TorchNetwork
 from models.settings import DINO, Settings
 from storage.core.downloads import hub_folder

@@ -1,15 +1,19 @@
 """From the settings' declarations: python scripts/settings_page.py > docs/settings.md"""
 
 from models.settings import PAPER
-from pipeline.goal import Goal
-from pipeline.settings import FIELDS, flag, shown
+from tasks.core.flags import FIELDS, flag, shown
+from tasks.core.stage import Stage
 
 INTRO = """\
 # Settings
 
-Every goal takes every flag. A flag beats what the work folder remembers, which beats the default.
-Settings are remembered in `settings.json` once they have passed validation. Switches take `true` or `false`,
-and `none` forgets a path. `--preset paper` sets the values in that column; `--preset default` sets them back.
+Every stage takes these flags. A flag beats what the work folder remembers, which beats the default.
+A command saves its settings in `settings.json` once they have been checked, and prints those that differ from
+the defaults. Switches take `true` or `false`, and `none` forgets a path. `--preset paper` sets the values in
+the paper column, and `--preset default` sets them back.
+
+A flag that is given twice is refused. So is one that no stage would read, such as `--mmdet-model` without
+`--detector mmdet`.
 
 | flag | default | paper | meaning |
 | --- | --- | --- | --- |"""
@@ -34,7 +38,7 @@ def page() -> str:
         lines.append(f"| `{flag(name)}` | {code(field.default)} | {code(PAPER.get(name, ''))} | {meaning} |")
     lines.append(NOT_REMEMBERED)
     lines += [
-        f"| `{flag(name)}` | {each.description} |" for name, each in Goal.get_params() if name not in FIELDS
+        f"| `{flag(name)}` | {each.description} |" for name, each in Stage.get_params() if name not in FIELDS
     ]
     return "\n".join(lines)
 

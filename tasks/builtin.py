@@ -15,16 +15,24 @@ from storage.video.header import SIMULATED_TAG
 from tasks.core.devices import cores
 from tasks.core.progress import progress
 
-FOLDER = "builtin"
+FOLDER, LABELS = "builtin", "labels.csv"
 FPS = 5
 GAMES = [("train", 60)] * 6 + [("test", 80)] * 6  # each with its seconds
 
 
+def _jobs(folder: Path) -> list[tuple[Path, int, str, int]]:
+    return [(folder / f"game{seed:02}.mp4", seed, *game) for seed, game in enumerate(GAMES, 1)]
+
+
+def is_filmed(folder: Path) -> bool:
+    """The labels come last, so the footage is whole once they are there."""
+    return (folder / LABELS).exists() and all(path.exists() for path, *_ in _jobs(folder))
+
+
 def film_builtin(folder: Path) -> None:
-    """labels.csv comes last, so the footage is whole once it is there."""
-    jobs = [(folder / f"game{seed:02}.mp4", seed, *game) for seed, game in enumerate(GAMES, 1)]
-    if (folder / "labels.csv").exists() and all(path.exists() for path, *_ in jobs):
+    if is_filmed(folder):
         return
+    jobs = _jobs(folder)
     labels = []
     # Spawned, so that the workers inherit none of this process's threads.
     pool = ProcessPoolExecutor(min(cores(), len(jobs)), multiprocessing.get_context("spawn"))
@@ -32,7 +40,7 @@ def film_builtin(folder: Path) -> None:
         for some in pool.map(film_game, *zip(*jobs, strict=True)):
             labels += some
             tracker.advance()
-    write_if_changed(folder / "labels.csv", labels_csv(labels).encode())
+    write_if_changed(folder / LABELS, labels_csv(labels).encode())
 
 
 def film_game(path: Path, seed: int, split: str, duration_s: float) -> list[Label]:

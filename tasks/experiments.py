@@ -1,64 +1,78 @@
 """The last stage of RunExperiments, which gathers every variant's scores into the tables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from models.errors import UserError
 from models.evaluation import scoring
-from models.evaluation.experiments import CONFIDENCE, SALIENCY, Row, figures
+from models.evaluation.experiments import CONFIDENCE, SALIENCY, Row, figures, rows
 from models.evaluation.summary import METHODS
-from models.settings import Settings
 from models.student.schedule import caveats
 from models.teacher import confidence_map
 from storage.core.h5 import read_arrays
 from storage.core.tensors import read_about
-from storage.results.experiments import experiments_csv, experiments_latex
-from storage.results.maps import read_prior
+from storage.results.experiments import experiments_csv, experiments_latex, experiments_text
 from storage.results.scores import read_summary, write_scores
-from tasks.core.stage import Output, Stage
-from tasks.student.score import questions
-
-
-@dataclass(frozen=True)
-class Entry:
-    row: Row
-    scores: list[Output]  # for each seed
+from tasks.core.stage import Stage
+from tasks.report.page import BuildReport
+from tasks.student.score import ScoreTest
 
 
 class TabulateExperiments(Stage):
-    title = "TabulateExperiments"
-    kind = "experiments"
+    """Gathers the scores of every variant of the teacher and the student into the paper's tables."""
+
+    kind, uses = "experiments", ("seed", "seeds", "resnet101")
     publishes = ("experiments.csv", "experiments.tex")
 
-    @classmethod
-    def plan(cls, workdir: Path, settings: Settings, entries: list[Entry]) -> Output:
-        inputs = {"scores": list(dict.fromkeys(each for entry in entries for each in entry.scores))}
-        return cls.planned(workdir, settings, {"seeds": settings.seeds}, inputs, detail=entries)
+    def check(self) -> None:
+        super().check()
+        if not self.project.test_labels:
+            raise UserError(
+                "The experiments need test labels; make some with `egopass label`, and pass --labels FILE."
+            )
 
-    @classmethod
-    def published(cls, output: Output) -> list[bytes]:
-        summary = read_summary(output.path)
+    @cached_property
+    def scores_of(self) -> dict[Row, list[ScoreTest]]:
+        """For each row of the tables, a score for each seed."""
+        seeds = range(self.settings.seed, self.settings.seed + self.settings.seeds)
+        has_videos = any(not source.pictures for source in self.project.readable)
+        return {
+            row: [
+                self.variant(ScoreTest, replace(row.settings, seed=seed))
+                for seed in seeds[: None if row.is_trained else 1]
+            ]
+            for row in rows(self.all_settings)
+            if self.project.labels_of["train"] or not row.is_supervised
+            if has_videos or row.settings.teacher != "hindsight"
+        }
+
+    def requires(self) -> list[ScoreTest]:
+        return list(dict.fromkeys(each for some in self.scores_of.values() for each in some))
+
+    def published(self) -> list[bytes]:
+        summary = read_summary(self.path)
         return [experiments_csv(summary).encode(), experiments_latex(summary).encode()]
 
-    def make(self, outputs: Sequence[Output]) -> None:
-        (output,) = outputs
-        entries: list[Entry] = output.detail
+    def describe(self) -> str:
+        return experiments_text(read_summary(self.path))
+
+    def run(self) -> None:
         right = {
-            entry.row.name: np.array([_right(entry.row, each) for each in entry.scores]) for entry in entries
+            row.name: np.array([_right(row, each) for each in some]) for row, some in self.scores_of.items()
         }
-        first = entries[0].scores[0]
-        videos = read_arrays(first.path, "scores", "video")["video"].tolist()
-        rows = []
-        for entry in entries:
-            row = entry.row
+        first = self.inputs[0].path
+        videos = read_arrays(first, "scores", "video")["video"].tolist()
+        table = []
+        for row, scores in self.scores_of.items():
             reference = "student" if row.table == 2 else f"{'student' if row.is_trained else 'teacher'}, full"
-            rows.append(
+            table.append(
                 {
                     "table": row.table,
                     "method": row.name,
-                    "caveats": _caveats(entry),
+                    "caveats": _caveats(row, scores[0]),
                     "supervised": row.is_supervised,
                     "paper_accuracy": row.paper_accuracy,
                     "paper_name": row.paper_name,
@@ -69,25 +83,39 @@ class TabulateExperiments(Stage):
         summary = {
             "n": len(videos),
             "seeds": self.settings.seeds,
-            "simulated": first.detail.simulated,
-            "rows": rows,
+            "simulated": read_summary(first)["simulated"],
+            "rows": table,
         }
         columns = {
             "video": videos,
             "method": list(right),
             "right": [each.mean(axis=0) for each in right.values()],
         }
-        write_scores(output.path, output.provenance, summary, columns)
+        write_scores(self.path, self.provenance, summary, columns)
 
 
-def _right(row: Row, scores: Output) -> np.ndarray:
+class ReportExperiments(BuildReport):
+    """The report, with the experiments' tables."""
+
+    def requires(self) -> dict[str, Any]:
+        return super().requires() | {"experiments": self.clone(TabulateExperiments)}
+
+    def check(self) -> None:
+        super().check()
+        self.requires()["experiments"].check()
+
+    def describe(self) -> str:
+        return self.requires()["experiments"].describe()
+
+
+def _right(row: Row, scores: ScoreTest) -> np.ndarray:
     """For each test frame."""
     if row.method not in (SALIENCY, CONFIDENCE):
         return read_arrays(scores.path, "scores", "right")["right"][:, METHODS.index(row.method)]
     from models.evaluation.saliency import saliency
 
     right = []
-    for _, _, frame, posed, label in questions(scores, read_prior(scores.input("prior").path), row.settings):
+    for _, _, frame, posed, label in scores.test_frames():
         assert label is not None
         pick = scoring.pick(
             saliency(frame.pixels) if row.method == SALIENCY else confidence_map(posed), posed
@@ -96,10 +124,9 @@ def _right(row: Row, scores: Output) -> np.ndarray:
     return np.array(right)
 
 
-def _caveats(entry: Entry) -> list[str]:
-    row = entry.row
+def _caveats(row: Row, scores: ScoreTest) -> list[str]:
     found = caveats(row.settings) if row.is_trained else []
     if row.settings.teacher == "hindsight":
-        frames = read_about(entry.scores[0].input("model").path).get("known_frames")
+        frames = read_about(scores.requires()["model"].path).get("known_frames")
         found.append(f"{frames} frames of found passes" if frames else "no pass was found")
     return found

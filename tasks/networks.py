@@ -16,7 +16,8 @@ from models.people.candidates import Candidates
 from models.people.detector import QueryDetector
 from models.people.finder import PeopleFinder
 from models.people.interfaces import Detector, KeypointModel
-from models.people.runtime import Network, OpenVinoNetwork, has_fast_int8, ranges_file
+from models.people.runtime import Network, OpenVinoNetwork, has_fast_int8
+from models.people.shipped import CONVERSION_VERSION, ranges_file
 from models.settings import DINO, Settings
 from storage.core.downloads import blazepose_file, converted_folder, hub_folder, hub_id
 from storage.core.hashing import digest
@@ -24,8 +25,6 @@ from tasks.core.devices import keep_freed_memory, use_torch_threads
 from tasks.pretrained import mmdet_files, mmpose_files
 
 log = logging.getLogger("egopass")
-
-CONVERSION_VERSION = 4  # raise it when the meaning of a converted network changes
 
 
 def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder:
@@ -108,7 +107,4 @@ def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str
     folder = converted_folder(
         digest([hub_id(name, models), CONVERSION_VERSION, version("openvino"), precision]), convert, models
     )
-    try:
-        return OpenVinoNetwork(folder / "network.xml", threads)
-    except RuntimeError as error:
-        raise UserError(f"{folder}, the cached form of {name}, is damaged; delete that folder.") from error
+    return OpenVinoNetwork(folder / "network.xml", threads)

@@ -1,52 +1,84 @@
-"""The files of the networks that find people."""
+"""The settings and the model files of the networks that find people."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from models.errors import UserError
+from models.people import shipped
 from models.people.interfaces import BALL_NAMES
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS, PublishedModel
 from models.settings import DINO, Settings
-from storage.core.downloads import blazepose_file, hub_folder, url_file
+from storage.core.downloads import BLAZEPOSE_SHA256, blazepose_file, hub_folder, url_file
+from storage.core.model_files import DownloadedFile, HubModel, LocalFile, ModelFile
 from tasks.core.devices import use_torch_threads
 
 
-def fetch_people_models(settings: Settings) -> None:
-    hub_folder(DINO, settings.models)
-    if settings.poses:
-        return
-    if settings.detector == "mmdet":
-        mmdet_files(settings)
-    else:
-        folder = hub_folder(settings.detector, settings.models)
-        if (
-            settings.detector != Settings.detector
-        ):  # the default is known to load, which saves importing torch
-            from models.people.hf_network import read_classes
+def detector_settings(settings: Settings) -> list[str]:
+    return ["detector", *(["mmdet_model", "mmdet_checkpoint"] if settings.detector == "mmdet" else [])]
 
-            read_classes(folder)
+
+def people_settings(settings: Settings) -> list[str]:
+    """The names of those that decide who is found."""
+    mmpose = ["mmpose_model", "mmpose_checkpoint"] if settings.keypoints == "mmpose" else []
+    return [*detector_settings(settings), "keypoints", *mmpose, "facing"]
+
+
+def conversion() -> dict[str, Any]:
+    return {"conversion_version": shipped.CONVERSION_VERSION}
+
+
+def appearance_files(settings: Settings) -> dict[str, ModelFile]:
+    return {**_hub_files("appearance", DINO, settings), "heads": LocalFile(shipped.HEADS_FILE)}
+
+
+def detector_files(settings: Settings) -> dict[str, ModelFile]:
+    if settings.detector == "mmdet":
+        return _published("detector", settings.mmdet_model, settings.mmdet_checkpoint, DETECTORS, settings)
+    return _hub_files("detector", settings.detector, settings)
+
+
+def keypoint_files(settings: Settings) -> dict[str, ModelFile]:
     if settings.keypoints == "mmpose":
-        mmpose_files(settings)
-    else:
-        blazepose_file(settings.models)
+        return _published(
+            "keypoint", settings.mmpose_model, settings.mmpose_checkpoint, KEYPOINT_MODELS, settings
+        )
+    return {"keypoint_weights": DownloadedFile(BLAZEPOSE_SHA256[:16], blazepose_file, settings.models)}
 
 
-def fetch_ball_models(settings: Settings) -> None:
-    """Those of FindPasses, which needs no keypoints, and a detector even where poses are imported."""
-    hub_folder(DINO, settings.models)
+def _hub_files(role: str, name: str, settings: Settings) -> dict[str, ModelFile]:
+    files: dict[str, ModelFile] = {f"{role}_weights": HubModel(name, settings.models)}
+    if not Path(name).is_absolute() and (ranges := shipped.ranges_file(name)).exists():
+        files[f"{role}_int8_ranges"] = LocalFile(ranges)
+    return files
+
+
+def _published(
+    role: str, model: str, checkpoint: str, published: Mapping[str, PublishedModel], settings: Settings
+) -> dict[str, ModelFile]:
+    """A user's own config and checkpoint are known through their settings."""
+    if checkpoint or model not in published:
+        return {}
+    url, prefix = published[model].url, published[model].sha256_prefix
+    return {f"{role}_weights": DownloadedFile(prefix, partial(url_file, url, prefix), settings.models)}
+
+
+def check_detector(settings: Settings, needs_ball: bool = False) -> None:
+    """The default is known to fit, which saves importing torch."""
+    knows_balls = True
     if settings.detector == "mmdet":
-        from models.people.openmmlab.detector import MMDetector
+        files = mmdet_files(settings)
+        if needs_ball:
+            from models.people.openmmlab.detector import MMDetector
 
-        use_torch_threads(1)  # a worker that is forked after torch has started threads hangs
-        knows_balls = bool(MMDetector(*mmdet_files(settings), "cpu").ball_labels)
-    else:
-        folder = hub_folder(settings.detector, settings.models)
-        if settings.detector == Settings.detector:
-            return
+            use_torch_threads(1)  # a worker that is forked after torch has started threads hangs
+            knows_balls = bool(MMDetector(*files, "cpu").ball_labels)
+    elif settings.detector != Settings.detector:
         from models.people.hf_network import read_classes
 
-        knows_balls = read_classes(folder)[1] is not None
-    if not knows_balls:
+        knows_balls = read_classes(hub_folder(settings.detector, settings.models))[1] is not None
+    if needs_ball and not knows_balls:
         raise UserError(
             f"The detector {settings.detector} has no class called {' or '.join(BALL_NAMES)}, "
             f"so it cannot find passes; pass --detector {Settings.detector}."

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from models.why.readings import Reading, best_readings, surroundings
 from models.why.vocabulary import BUILT_IN
 from storage.core.downloads import cache_folder
 from storage.core.h5 import read_arrays
-from tasks.core.devices import Machine, cores
-from tasks.why.networks import EmbedWords, ScoreLanguage, load_siglip, read_language, read_word_vectors
+from tasks.core.devices import cores
+from tasks.core.project import Project
+from tasks.why.networks import EmbedWords, ScoreLanguage, load_siglip
 from tasks.why.stages import MODEL_FILE, TrainWhy
 
 _siglip = cache(load_siglip)
@@ -46,9 +48,10 @@ def _trained(workdir: Path) -> dict[str, np.ndarray]:
 @cache
 def _built_in(models: str) -> dict[str, np.ndarray]:
     """RunWhy's own stages, with the user's cache as their work folder."""
-    folder, settings = cache_folder() / "why", Settings(models=models)
-    words, language = (stage.plan(folder, settings, BUILT_IN) for stage in (EmbedWords, ScoreLanguage))
-    for output in (words, language):
-        output.stage([output], Machine("cpu", cores())).run()
-    vectors, (tables, wording) = read_word_vectors(words), read_language(language)
+    project = Project(cache_folder() / "why", Settings(models=models), vocabulary=BUILT_IN)
+    stages: list[Any] = [EmbedWords, ScoreLanguage]
+    words, language = (stage(project=project, device="cpu") for stage in stages)
+    words.run()
+    language.run()
+    vectors, (tables, wording) = words.vectors(), language.tables()
     return fit_full(Rows.none(vectors[0].shape[1]), vectors, tables, c=0).arrays("full") | wording

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -41,3 +42,20 @@ def finished_run(small_game):
 def project(finished_run, tmp_path):
     """A copy to change: videos/, labels.csv and the finished run/."""
     return Path(shutil.copytree(finished_run.parent, tmp_path / "project"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failing_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failing_skips_in_ci((yield))
+
+
+def _failing_skips_in_ci(report):
+    """CI has all the data and programs, so only the want of a GPU excuses a test there."""
+    if report.skipped and os.environ.get("CI") and "no GPU" not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report

@@ -47,20 +47,25 @@ def h5_files(workdir, kind, source=None):
 
 
 def build(goal, workdir, **flags):
-    """Runs a goal in this process, which saves importing torch each time. Says whether it succeeded."""
+    """A command line's work in this process, which saves importing torch. Says whether it succeeded."""
+    from pipeline.luigi_setup import stage_classes, start
+
+    return run_tasks(start(stage_classes()[goal], {"workdir": str(workdir), **flags}))
+
+
+def run_tasks(*tasks, workers=1):
     import luigi
 
-    import pipeline
-
-    return luigi.build(
-        [getattr(pipeline, goal)(workdir=workdir, **flags)], local_scheduler=True, log_level="WARNING"
+    result = luigi.build(
+        tasks, local_scheduler=True, log_level="WARNING", workers=workers, detailed_summary=True
     )
+    return result.status == luigi.LuigiStatusCode.SUCCESS
 
 
 def changed_kinds(before, workdir):
     """The stages' folders that have a new or rewritten file since `before = file_times(workdir)`."""
     changed = [name for name, time in file_times(workdir).items() if before.get(name) != time]
-    return sorted(name.split("/")[0] for name in changed if "/" in name)
+    return sorted(name.split("/")[0] for name in changed if "/" in name and "goals/" not in name)
 
 
 def pattern_video(path, *options, size="320x240", seconds=4):

@@ -126,7 +126,7 @@ def test_mmdet_and_mmpose_in_the_pipeline(small_game, tmp_path):
     for people in (frame.people for frame in frames):
         assert ((people.scores >= 0.3) & (people.scores < 1)).all()
         np.testing.assert_array_equal(people.facing, facing_from_pairs(people.keypoints))
-    with pytest.raises(SystemExit, match="name them with --mmdet-checkpoint"):
+    with pytest.raises(UserError, match="name them with --mmdet-checkpoint"):
         build("InferPoses", tmp_path / "run", mmdet_checkpoint="none")
 
 

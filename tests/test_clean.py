@@ -1,17 +1,17 @@
 import os
 import shutil
 
-from footage import file_times
+from footage import build, file_times
 from unattended import egopass
 
-from pipeline.planning import stored_plan
+from pipeline import TrainFCN
 from storage.core.atomic import PARTIAL_SUFFIX
 from storage.core.jobs import Job, new_submission_folder, write_jobs
 from storage.core.workdir import read_remembered, remember
 
 
-def change_seed(workdir):
-    remember(workdir, read_remembered(workdir) | {"seed": 1})
+def change_prior(workdir):
+    remember(workdir, read_remembered(workdir) | {"prior_map": "boxes"})
 
 
 def removed_by_clean(project):
@@ -25,13 +25,18 @@ def test_a_finished_run_has_nothing_to_remove(project):
 
 
 def test_it_lists_what_other_settings_made_and_removes_it_only_on_request(project, capsys):
-    change_seed(project / "run")
+    assert build("RunAll", project / "run", seed=1)
     before = file_times(project)
 
     egopass("clean", project / "run")
 
     assert " MB  model/" in capsys.readouterr().out and file_times(project) == before
-    assert [name.split("/")[0] for name in removed_by_clean(project)] == ["model", "report", "scores"]
+    assert [name.split("/")[0] for name in removed_by_clean(project)] == [
+        "goals",
+        "model",
+        "report",
+        "scores",
+    ]
 
 
 def test_it_spares_the_user_s_files_however_they_are_named(project):
@@ -49,7 +54,7 @@ def test_it_spares_what_a_run_may_be_writing_or_go_on_from(project):
     old.touch()
     new.touch()
     os.utime(old, (0, 0))
-    model = stored_plan(str(project / "run")).of("TrainFCN")[0].path
+    model = TrainFCN(workdir=project / "run").path
     model.rename(model.with_suffix(".checkpoint.safetensors"))
     assert removed_by_clean(project) == [f"poses/{old.name}"]
 
@@ -62,12 +67,12 @@ def test_it_spares_the_files_of_a_video_that_is_unreadable_for_now(project):
 def test_without_slurm_it_spares_what_an_unfinished_job_needs(project, monkeypatch):
     monkeypatch.setenv("PATH", "")
     workdir = project / "run"
-    model = f"model/{next(workdir.glob('model/*')).name}"
-    job = Job(new_submission_folder(workdir), 0, "ScoreTest", [["scores/to-come.h5"]], [model])
+    prior = f"prior/{next(workdir.glob('prior/*')).name}"
+    job = Job(new_submission_folder(workdir), 0, "ScoreTest", [["scores/to-come.h5"]], [prior])
     write_jobs(job.folder, [job])
     (job.folder / "notes.txt").write_text("the user's")
-    change_seed(workdir)
-    assert [name.split("/")[0] for name in removed_by_clean(project)] == ["report", "scores"]
+    change_prior(workdir)
+    assert [name.split("/")[0] for name in removed_by_clean(project)] == ["goals", *["pseudo_gt"] * 3]
 
     (workdir / "scores/to-come.h5").touch()
-    assert removed_by_clean(project) == [f"jobs/{job.folder.name}/jobs.json", model]
+    assert removed_by_clean(project) == [f"jobs/{job.folder.name}/jobs.json", prior]

@@ -9,16 +9,17 @@ import pytest
 from browser import NARROW, chromium, scrolls_sideways, visit
 from footage import build, changed_kinds, file_times, h5_files
 
+from models.errors import UserError
 from models.evaluation.experiments import figures
 from models.evaluation.experiments import rows as table_rows
 from models.evaluation.saliency import saliency
 from models.settings import Settings
+from pipeline import RunExperiments, TrainFCN
 from pipeline.cli import main
-from pipeline.experiments import RunExperiments
-from pipeline.planning import Request
-from storage.core.records_json import from_json, to_json
+from pipeline.command import Command
 from storage.core.tensors import read_tensors
-from tasks.core.graph import luigi_tasks
+from tasks.core import scheduling
+from tasks.student.starting import starting_student
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +50,15 @@ def test_every_row_is_there_and_says_how_it_was_trained(run):
 
 
 def test_each_network_trained_on_shared_frames_and_poses(run):
-    losses = [read_tensors(path)[0]["loss"].tolist() for path in (run / "model").iterdir()]
-    assert sum(len(each) == 2 and each[0] != each[1] for each in losses) == 14
+    trainings = [each for each in Command(RunExperiments(workdir=run)).needed if isinstance(each, TrainFCN)]
+    assert len(trainings) == 14
+    for training in trainings:
+        weights, start = read_tensors(training.path)[0], starting_student(training.settings).decoder.last
+        moved = [
+            (weights[f"decoder.last.{name}"] != first.numpy()).any()
+            for name, first in start.state_dict().items()
+        ]
+        assert all(moved), training.settings.student
     assert len(h5_files(run, "poses", "b.mp4")) == 2  # the steady samples, and the labelled frames
 
 
@@ -60,26 +68,44 @@ def test_the_report_keeps_the_tables_while_they_are_current(run):
         assert "DeepLabv3+" in page.inner_text("main") and not scrolls_sideways(page)
     assert build("BuildReport", run, force=True) and "DeepLabv3+" in (run / "report.html").read_text()
     assert build("ExtractFrames", run, seed=1) and not (run / "experiments.csv").exists()
+    assert build("ExtractFrames", run, seed=0)
     before = file_times(run)
-    main(["clean", str(run)])
-    assert build("RunExperiments", run, seed=0) and changed_kinds(before, run) == [] and table(run)
+    main(["clean", str(run), "--remove"])
+    assert build("RunExperiments", run) and changed_kinds(before, run) == [] and table(run)
 
 
-def test_seeds_multiply_only_the_networks_which_take_turns_on_the_device(run):
-    plan, _ = RunExperiments.make_plan(Request(str(run), {"seeds": 3}, on_gpu=True))
-    assert plan.settings.schedule == "short" and len(plan.of("TrainFCN")) == 3 * 14
-    missing = [each for each in plan.outputs if not each.path.exists()]
-    assert {each.stage.kind for each in missing} == {"model", "scores", "experiments", "report"}
-    trainings = [task for task in luigi_tasks(missing, 2, ["cuda:0", "cuda:1"]) if task.kind == "model"]
+def test_seeds_multiply_only_the_networks_which_take_turns_on_the_device(run, monkeypatch):
+    needed = Command(RunExperiments(workdir=run, seeds=3)).needed
+    assert sum(isinstance(each, TrainFCN) for each in needed) == 3 * 14
+    assert {each.kind for each in needed if not each.complete()} == {
+        "model",
+        "scores",
+        "experiments",
+        "report",
+        "goals",
+    }
+    monkeypatch.setattr(scheduling, "devices", lambda wanted: ["cuda:0", "cuda:1"])
+    trainings = [task for task in scheduling.tasks_for(needed) if task.kind == "model"]
     assert len({name for task in trainings for name in task.resources}) == 2
-    assert len(from_json(to_json(plan)).outputs) == len(plan.outputs)  # as Slurm's jobs read it
 
 
 def test_a_gpu_gets_the_full_schedule_and_test_labels_are_needed(project):
-    plan, _ = RunExperiments.make_plan(Request(str(project / "run"), on_gpu=True))
-    assert plan.settings.schedule == "full"
-    with pytest.raises(SystemExit, match="need test labels"):
+    for has_gpus, schedule in ((True, "full"), (False, "short")):
+        command = Command.parse(RunExperiments, {"workdir": str(project / "run")}, cluster_gpus=has_gpus)
+        assert command.project.settings.schedule == schedule
+    with pytest.raises(UserError, match="need test labels"):
         build("RunExperiments", project / "run", labels="none")
+
+
+def test_force_redoes_only_its_own_trainings_and_tables(project):
+    redone = Command.parse(RunExperiments, {"workdir": str(project / "run"), "force": True}).to_redo()
+    assert [each.title for each in redone] == ["TrainFCN"] * 13 + ["TabulateExperiments"]
+    assert not any(each.path.exists() for each in redone)
+
+
+def test_the_row_of_the_papers_formula_changes_only_the_formula():
+    row = next(row for row in table_rows(Settings()) if row.name == "default student on the paper's formula")
+    assert row.settings == Settings(facing="pairs", prior_map="boxes", overlap="sum", teacher_map="boxes")
 
 
 def test_the_default_students_rows_ignore_a_work_folders_other_network():

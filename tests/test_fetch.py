@@ -4,13 +4,13 @@ import pytest
 from unattended import egopass
 
 from models.settings import Settings
-from storage.core.downloads import BLAZEPOSE_FILE
+from pipeline import RunAll
+from storage.core.downloads import BLAZEPOSE_FILE, converted_folder
+from tasks.core.graph import prepare, walk
 from tasks.networks import people_finder
-from tasks.pretrained import fetch_people_models
-from tasks.student.train import TrainStudent
 
 
-def test_a_filled_folder_stands_in_for_the_caches_and_is_mended(tmp_path, monkeypatch):
+def test_a_filled_folder_stands_in_for_the_caches_and_is_mended(small_game, tmp_path, monkeypatch):
     models = tmp_path / "models"
     damaged = [models / BLAZEPOSE_FILE, models / "facebook/dinov2-small/model.safetensors"]
     damaged[1].parent.mkdir(parents=True)
@@ -22,16 +22,16 @@ def test_a_filled_folder_stands_in_for_the_caches_and_is_mended(tmp_path, monkey
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr("storage.core.downloads._hub_snapshot", pytest.fail)
     settings = Settings(models=str(models))
-    fetch_people_models(settings)
-    TrainStudent.fetch_models(settings)
+    prepare(walk([RunAll(workdir=tmp_path / "run", videos=small_game / "videos", models=models)]))
     people_finder(settings, "cpu", 1)
     assert len(list(models.glob("converted/*/network.xml"))) == 2 and not (tmp_path / "cache").exists()
     shutil.rmtree(models)
 
 
 def test_the_work_folder_and_why_decide_what_is_fetched(project, monkeypatch, capsys):
-    monkeypatch.setattr("pipeline.commands.fetch.hub_folder", lambda name, models: "here")
-    monkeypatch.setattr("pipeline.commands.fetch._convert", lambda settings: None)
+    monkeypatch.setattr("storage.core.model_files.hub_folder", lambda name, models: "here")
+    monkeypatch.setattr("pipeline.commands.fetch.prepare", lambda stages: None)
+    monkeypatch.setattr("pipeline.commands.fetch._convert", lambda settings, needs_detector: None)
     shutil.rmtree(project / "videos")
 
     egopass("fetch", project / "run", "--why", "--experiments")
@@ -43,3 +43,18 @@ def test_the_work_folder_and_why_decide_what_is_fetched(project, monkeypatch, ca
 def test_a_mistyped_work_folder_is_an_error(tmp_path):
     with pytest.raises(SystemExit, match="not a work folder"):
         egopass("fetch", tmp_path / "run")
+
+
+def test_a_damaged_conversion_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    made = []
+
+    def convert(folder):
+        made.append((folder / "network.bin").write_bytes(b"weights" * 100))
+
+    weights = converted_folder("key", convert) / "network.bin"
+    converted_folder("key", convert)
+    assert len(made) == 1
+    weights.write_bytes(b"weights" * 90 + bytes(70))
+    converted_folder("key", convert)
+    assert len(made) == 2 and weights.read_bytes() == b"weights" * 100

@@ -21,7 +21,7 @@ from storage.results.frames import read_frames, write_frames
 
 
 def assert_one_sentence(done, expected):
-    lines = [line for line in done.stderr.splitlines() if not line.startswith("Split:")]
+    lines = [line for line in done.stderr.splitlines() if not line.startswith(("Split:", "Settings that"))]
     assert done.returncode != 0 and len(lines) == 1 and expected in lines[0], done.stderr
 
 
@@ -44,7 +44,8 @@ def assert_one_sentence(done, expected):
         (["--models", "empty", "--force"], "egopass fetch"),
         (["--detector", "facebook/dinov2-small"], "is no object detector"),
         (["--backbone", "./empty"], "is not a timm model"),
-        (["--workdir", "rnu"], "not a work folder yet"),
+        (["--mmdet-model", "rtmdet-m"], "--mmdet-model would have no effect"),
+        (["--videos", "videos", "--videos", "empty"], "--videos is given twice"),
     ],
 )
 def test_a_mistake_is_found_before_any_work(project, flags, expected):
@@ -57,7 +58,8 @@ def test_a_mistake_is_found_before_any_work(project, flags, expected):
     assert file_times(project) == before
 
 
-def test_a_mistyped_goal():
+def test_a_mistyped_goal_or_work_folder(tmp_path):
+    assert_one_sentence(run_luigi("RunAll", "--workdir", tmp_path / "rnu"), "not a work folder yet")
     assert_one_sentence(run_luigi("RunAl"), "did you mean RunAll?")
 
 

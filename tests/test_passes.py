@@ -11,15 +11,15 @@ from footage import build, ffmpeg, h5_files, run_luigi
 from labelling import press, saved_rows, write_label_page
 
 from models.boxes import iou
+from models.errors import UserError
 from models.game import play
-from pipeline import RunAll
+from pipeline import FindPasses
 from pipeline.cli import main
-from pipeline.planning import Request
 from storage.core.h5 import read_arrays
 from storage.labels.matching import read_labels
 from storage.results.passes import read_passes
 from storage.video.sources import find_sources
-from tasks.core.graph import luigi_tasks
+from tasks.student.receivers import RenderReceivers
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_passes_csv_stands_while_it_is_current(project, capsys):
 def test_a_users_own_passes_csv_is_not_overwritten(finished_run, tmp_path):
     run = shutil.copytree(finished_run.parent, tmp_path / "project") / "run"
     (run / "passes.csv").write_text("mine")
-    with pytest.raises(SystemExit, match=r"already holds a passes\.csv"):
+    with pytest.raises(UserError, match=r"already holds a passes\.csv"):
         build("FindPasses", run)
     assert build("RunAll", run) and (run / "passes.csv").read_text() == "mine"
 
@@ -100,10 +100,11 @@ def test_hindsight_trains_on_the_training_videos_catchers_alone(project):
 
 
 def test_deleted_passes_are_found_again_before_anything_reads_them(project):
-    plan, _ = RunAll.make_plan(Request(str(project / "run"), {"teacher": "hindsight"}))
-    missing = [*plan.of("FindPasses"), *plan.of("RenderReceivers")]  # the frames between them are there
-    finding, rendering = luigi_tasks(missing, 1, ["cpu"])
-    assert list(rendering.requires()) == [finding]
+    assert build("RenderReceivers", project / "run", only="a.mp4")
+    rendering = RenderReceivers(workdir=project / "run", only="a.mp4")
+    for stage in (rendering, rendering.clone(FindPasses)):  # the frames between them stay
+        stage.path.unlink()
+    assert [task.title for task in rendering.deps()] == ["FindPasses"]
 
 
 def test_one_key_confirms_corrects_or_rejects(project):

@@ -23,7 +23,7 @@ from storage.core.h5 import read_arrays
 from storage.results.frames import read_frames
 from storage.results.poses import read_poses
 from tasks.core.devices import Machine
-from tasks.student.train import load_student
+from tasks.student.loading import load_student
 
 
 def rows_of(path):

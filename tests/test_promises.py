@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import tracemalloc
+from contextlib import nullcontext
 from pathlib import Path
 
 import h5py
@@ -12,14 +13,15 @@ import numpy as np
 import pytest
 from footage import build, changed_kinds, ffmpeg, file_times, h5_files, pattern_video, run_egopass, run_luigi
 
+from models.errors import UserError
 from models.records import Provenance
 from models.student.training import Trainer
-from pipeline.planning import stored_plan
+from storage.core.h5 import read_arrays
 from storage.results.frames import read_frames, write_frames
 from storage.results.poses import read_poses
 from storage.video.sources import find_sources, sampled_frames
 from tasks.student import train
-from tasks.student.teacher import RenderVideoPseudoGT
+from tasks.student.teacher import RenderPseudoGT
 
 TOP = ("model.safetensors", "scores.json", "report.html", "loss.csv")
 
@@ -53,7 +55,7 @@ def test_running_again_rewrites_nothing_and_shows_the_result(finished_run):
     again = run_luigi("RunAll", "--workdir", finished_run, "--device", "cpu", "--workers", "2")
     assert again.returncode == 0 and file_times(finished_run) == before
     assert "simulated" in again.stdout and "largest box" in again.stdout
-    assert again.stderr.startswith("Split:") and len(again.stderr.splitlines()) == 1
+    assert again.stderr.startswith("Split:") and len(again.stderr.splitlines()) == 2
 
 
 def test_moving_or_touching_costs_nothing(project):
@@ -76,7 +78,7 @@ def test_the_top_never_holds_a_result_of_other_settings(project):
     assert rerun(run, "TrainFCN", seed=1) == ["model"]
     assert not (run / "scores.json").exists() and not (run / "report.html").exists()
     lines = run_egopass("status", run).stdout.splitlines()
-    assert [line.split()[1] for line in lines[3:]] == ["done"] * 5 + ["stale"] * 2
+    assert [line.split()[1] for line in lines[4:]] == ["done"] * 5 + ["stale"] * 2
 
 
 def test_status_says_why(project):
@@ -88,7 +90,7 @@ def test_status_says_why(project):
 
 
 def test_a_change_in_the_meaning_of_code_redoes_the_stage(project, monkeypatch):
-    monkeypatch.setattr(RenderVideoPseudoGT, "version", 99)
+    monkeypatch.setattr(RenderPseudoGT, "version", 99)
     assert rerun(project / "run", "RenderPseudoGT") == ["pseudo_gt"] * 3
 
 
@@ -107,11 +109,14 @@ def test_editing_a_test_label_only_rescores(project):
 
 
 def test_no_test_frame_and_no_label_reaches_the_model(project):
-    model = top(project / "run")["model.safetensors"]
+    """The model is trained anew, with other test footage and labels in the folder."""
+    run, model = project / "run", top(project / "run")["model.safetensors"]
     pattern_video(project / "videos" / "c.mp4", size="640x360", seconds=1)
     (project / "labels.csv").write_text("video,time_s,x,y,w,h\nc.mp4,0,1,1,20,20\n")
-    assert rerun(project / "run", "TrainFCN") == []
-    assert (project / "run" / "model.safetensors").read_bytes() == model
+    for kind in ("prior", "pseudo_gt", "model"):
+        shutil.rmtree(run / kind)
+    assert {"prior", "pseudo_gt", "model"} <= set(rerun(run))
+    assert next((run / "model").iterdir()).read_bytes() == model
 
 
 def test_force_redoes_the_stage_and_what_was_made_from_it_once(project):
@@ -135,22 +140,6 @@ def test_checking_a_backbone_before_the_fork_does_not_hang_a_worker(project):
     assert run_luigi("TrainFCN", *flags, timeout=180).returncode == 0
 
 
-def test_a_work_folder_that_names_no_newer_setting_keeps_its_files(project):
-    run, saved = project / "run", json.loads((project / "run/settings.json").read_text())
-    saved["settings"] = {"overlap": "max", "backbone": "resnet18.a1_in1k", "steps": 4}
-    (run / "settings.json").write_text(json.dumps(saved))
-    plan = stored_plan(str(run))
-    assert plan.of("AggregatePrior")[0].provenance.settings.keys() == {"stage_version", "split"}
-    assert plan.of("TrainFCN")[0].provenance.settings == {
-        "stage_version": 1,
-        "finetune": "auto",
-        "steps": 4,
-        "batch_size": 16,
-        "seed": 0,
-        "backbone": "timm/resnet18.a1_in1k",
-    }
-
-
 @pytest.mark.parametrize("by_signal", [True, False])
 def test_an_interrupted_training_ends_in_the_same_model(project, monkeypatch, by_signal):
     run, flags = project / "run", {} if by_signal else {"finetune": "true", "backbone": "resnet18.a1_in1k"}
@@ -167,7 +156,8 @@ def test_an_interrupted_training_ends_in_the_same_model(project, monkeypatch, by
 
     monkeypatch.setattr(Trainer, "step", interrupted)
     monkeypatch.setattr(train, "SAVE_INTERVAL_S", 1000 if by_signal else 0)
-    assert not build("TrainFCN", run, force=True)
+    with pytest.raises(KeyboardInterrupt, match="saved at step 3") if by_signal else nullcontext():
+        assert not build("TrainFCN", run, force=True)
     assert build("TrainFCN", run)
     assert calls == ([0, 1, 2, 3, 4, 5] if by_signal else [0, 1, 2, 2, 3, 4, 5])
     assert (run / "model.safetensors").read_bytes() == whole and not list(run.glob("model/*checkpoint*"))
@@ -217,7 +207,7 @@ def test_an_unreadable_video_is_named_and_the_rest_still_runs(project):
     (project / "videos" / "late.mkv").chmod(0o600)  # no repair, so nothing is redone
     before = file_times(run)
     assert not build("RunAll", run) and file_times(run) == before
-    with pytest.raises(SystemExit, match="incomplete"):
+    with pytest.raises(UserError, match="incomplete"):
         build("InferPoses", run, only="broken.mp4")
     (project / "videos" / "broken.mp4").unlink()
     (project / "videos" / "late.mkv").unlink()
@@ -256,7 +246,10 @@ def test_pictures_without_labels_give_agreement(tmp_path, small_game):
     ffmpeg("-i", small_game / "videos" / "c.mp4", "-vf", "fps=0.6", tmp_path / "shots" / "%d.jpg")
     assert build("RunAll", tmp_path / "run", videos=tmp_path / "shots", steps=2, batch_size=2)
     text = (tmp_path / "run" / "scores.json").read_text()
-    assert json.loads(text)["methods"]["cmes"]["agreement"] >= 0 and "accuracy" not in text
+    picks = read_arrays(h5_files(tmp_path / "run", "scores")[0], "scores")["picks"]
+    assert len(picks) == 2 and "accuracy" not in text
+    for column, method in ((0, "cmes"), (2, "centre"), (3, "largest")):
+        assert json.loads(text)["methods"][method]["agreement"] == np.mean(picks[:, column] == picks[:, 1])
     assert [each.name for each in read_poses(h5_files(tmp_path / "run", "poses")[0])][8:10] == [
         "9.jpg",
         "10.jpg",

@@ -163,7 +163,7 @@ def test_pictures_are_frozen_as_they_were_listed(slurm, tmp_path):
 
 
 def test_another_goal_s_plan_is_frozen_too(slurm, tmp_path, monkeypatch):
-    monkeypatch.setattr("tasks.why.networks.hub_folder", lambda *arguments: None)
+    monkeypatch.setattr("storage.core.model_files.hub_folder", lambda *arguments: None)
     Image.new("RGB", (64, 64)).save(tmp_path / "1.png")
     (tmp_path / "why.csv").write_text(
         "image,action,object,scene,motivation,split\n1.png,sitting,bench,park,wait,train\n"
@@ -207,6 +207,6 @@ def test_mistakes(slurm, tmp_path, flags, cure):
 
 
 def test_a_frozen_plan_may_name_no_function(tmp_path):
-    (tmp_path / "plan").write_text('{"root": null, "records": [[{"class": "subprocess:Popen"}, {}]]}')
-    with pytest.raises(UserError, match="no class of egopass"):
-        read_frozen(tmp_path / "plan")
+    (tmp_path / "plan").write_text('{"subprocess:Popen": {"dict": []}}')
+    with pytest.raises(UserError, match="no record of egopass"):
+        read_frozen(tmp_path / "plan", "cpu")

@@ -7,8 +7,9 @@ from footage import posed_frame
 
 from models.evaluation.scoring import pick
 from models.people.pairs import facing_from_pairs
+from models.priors import centres_prior, location_prior
 from models.settings import PAPER, Settings
-from models.teacher import centres_prior, confidence_map, location_prior, pseudo_ground_truth
+from models.teacher import confidence_map, pseudo_ground_truth
 
 SIZE = (32, 18)
 

@@ -4,9 +4,11 @@ import pytest
 from PIL import Image
 
 from models.errors import UserError
-from models.settings import Settings
+from pipeline import RunWhy
+from pipeline.command import Command
+from pipeline.luigi_setup import stage_classes
 from storage.labels.why_table import read_why_table
-from tasks.why.stages import why_plan
+from tasks.core.graph import walk
 
 HEADER = "image,action,object,scene,motivation,split"
 GOOD = "0.png,sitting,bench,park,wait,train"
@@ -76,13 +78,13 @@ def test_a_picture_that_breaks_off_is_named_by_its_line_when_it_is_read(table, t
 def test_a_vocabulary_too_large_for_memory_is_refused_before_any_work(table, tmp_path):
     path = table(HEADER, *(f",a{n},o{n},s{n},m{n},train" for n in range(200)))
     with pytest.raises(UserError, match=r"200 actions.*merge rare words"):
-        why_plan(tmp_path / "run", Settings(labels=str(path)))
+        RunWhy(workdir=tmp_path / "run", labels=path)
 
 
 def test_editing_a_test_label_only_rescores(table, tmp_path):
     def planned(test_row):
-        plan = why_plan(tmp_path / "run", Settings(labels=str(table(HEADER, GOOD, test_row))))
-        return {(output.stage.title, output.path) for output in plan.outputs}
+        goal = RunWhy(workdir=tmp_path / "run", labels=table(HEADER, GOOD, test_row))
+        return {(stage.title, stage.path) for stage in walk(goal.inputs)}
 
     changed = planned("1.png,,,,wait,test") - planned("1.png,flying,,,eat,test")
     assert {title for title, _ in changed} == {"ScoreWhy", "ReportWhy"}
@@ -91,3 +93,13 @@ def test_editing_a_test_label_only_rescores(table, tmp_path):
 def test_the_shared_table(shared_data):
     read = read_why_table(shared_data / "why" / "labels.csv")
     assert (len(read.train), len(read.test), len(read.motivations)) == (647, 120, 79)
+
+
+def test_each_stage_runs_by_its_name_and_a_setting_of_the_footage_is_refused(table, tmp_path):
+    flags = {"workdir": str(tmp_path / "run"), "labels": table(HEADER, GOOD, "1.png,,,,wait,test")}
+    assert [each.side for each in Command.parse(stage_classes()["EmbedPictures"], flags).named] == [
+        "train",
+        "test",
+    ]
+    with pytest.raises(UserError, match="--seed would have no effect"):
+        Command.parse(RunWhy, flags | {"seed": 3})

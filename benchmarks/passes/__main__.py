@@ -15,12 +15,11 @@ from benchmarks.passes.footage import Reel
 from benchmarks.passes.marking import marks, shares
 from benchmarks.speed.timing import luigi
 from benchmarks.students import students
-from pipeline.planning import Request, planner_for
+from pipeline import FindPasses
 from storage.core.h5 import read_arrays
 from storage.labels.matching import labels_csv
 from tasks.builtin import film_game
 from tasks.core.devices import cores
-from tasks.tracking.passes import found_passes
 
 NBA_TRACKS = Path("../shared/data/nba_tracks")
 # The finder was developed on seeds from 200 to 229, and on the first two NBA games.
@@ -44,8 +43,8 @@ def filmed(folder: Path, name: str) -> list[Reel]:
 def finding(folder: Path, name: str) -> None:
     reels, workdir = filmed(folder, name), folder / f"{name}-run"
     time_s, _ = luigi("FindPasses", "--videos", folder / name, "--workdir", workdir)
-    outputs = planner_for(Request(str(workdir)))[0].passes
-    found = found_passes(outputs)
+    stage = FindPasses(workdir=workdir)
+    outputs, found = stage.members, stage.found()
     counts = sum((marks(reel, found[reel.name]) for reel in reels), Counter())
     looked = np.mean([read_arrays(each.path, "passes")["looked_share"] for each in outputs])
     length_s = sum(scene.duration_s for reel in reels for scene in reel.scenes)

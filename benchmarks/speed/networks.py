@@ -17,17 +17,17 @@ from benchmarks.speed.timing import compare, luigi, seconds
 from models.people.hf_network import PersonNetwork
 from models.people.runtime import ov
 from models.people.torch_runtime import save_for_openvino
-from models.records import Batch, PosedFrame, Size
+from models.priors import location_prior
+from models.records import MAP_SIZE, Batch, PosedFrame, Size
 from models.settings import PAPER, Settings
 from models.student.schedule import input_size, schedule_for
 from models.student.training import Trainer
-from models.teacher import MAP_SIZE, location_prior, pseudo_ground_truth
-from pipeline.planning import stored_plan
+from models.teacher import pseudo_ground_truth
+from pipeline import TrainFCN
 from storage.core.downloads import hub_folder
 from storage.video.pictures import decode_jpeg
 from tasks import networks
 from tasks.core.devices import cores, devices, keep_freed_memory
-from tasks.plan import Plan
 from tasks.student.examples import training_examples
 from tasks.student.starting import starting_student
 from tasks.student.train import read_ahead
@@ -152,14 +152,14 @@ class PlainExamples(torch.utils.data.Dataset):
 
 def training(scratch: Path) -> None:
     luigi("RenderPseudoGT", "--videos", clip(60), "--workdir", scratch)
-    plan = stored_plan(str(scratch))
-    _training("the default student, no features kept", plan, Settings())
-    _training("fine-tuning ResNet-18", plan, Settings(backbone="resnet18.a1_in1k", finetune="true"))
+    stage = TrainFCN(workdir=scratch)
+    _training("the default student, no features kept", stage, Settings())
+    _training("fine-tuning ResNet-18", stage, Settings(backbone="resnet18.a1_in1k", finetune="true"))
 
 
-def _training(work: str, plan: Plan, settings: Settings) -> None:
-    (model,), device, size = plan.of("TrainFCN"), devices("auto")[0], input_size(settings)
-    examples = training_examples(model.inputs["maps"], [], model.detail)
+def _training(work: str, stage: TrainFCN, settings: Settings) -> None:
+    device, size = devices("auto")[0], input_size(settings)
+    examples = training_examples(**stage.requires(), train=stage.project.split.train)
     schedule = schedule_for(len(examples), replace(settings, steps=3 if device == "cpu" else 150))
     trainer = Trainer(starting_student(settings), schedule, device)
 

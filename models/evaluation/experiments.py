@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from models.evaluation import scoring
-from models.settings import GROWN_RESNET101, PAPER, PAPER_STUDENT, PAPER_TEACHER, RESNET50, Settings
+from models.settings import GROWN_RESNET101, PAPER, PAPER_FORMULA, PAPER_STUDENT, RESNET50, Settings
 
 STUDENT, TEACHER = "cmes", "pseudo_gt"
 SALIENCY, CONFIDENCE = "saliency", "confidence"
@@ -60,7 +60,7 @@ def rows(settings: Settings) -> list[Row]:
         Row(2, "nearest the centre", own, "centre"),
         Row(2, "pose network as it comes", own, CONFIDENCE, 0.586),
         *(from_paper if own != paper else []),
-        Row(2, "default student on the paper's formula", replace(default, **PAPER_TEACHER)),
+        Row(2, "default student on the paper's formula", replace(default, **PAPER_FORMULA)),
         Row(2, "teacher", own, TEACHER, PAPER_TEACHER_ACCURACY),
         Row(2, "student", own, STUDENT, PAPER_STUDENT_ACCURACY),
         *([hindsight] if settings.detector == Settings.detector or settings.teacher == "hindsight" else []),

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from models.people.crops import Crops
 from models.people.runtime import Network
+from models.people.shipped import HEADS_FILE
 
 CROP_SIZE = (84, 168)
 BANDS = 3  # in a standing person: head and shoulders, trunk, legs
 FEATURES = 384 * (1 + BANDS)
-HEADS_FILE = Path(__file__).with_name("heads.npz")  # written by scripts/fit_facing.py
 
 
 @dataclass(frozen=True)

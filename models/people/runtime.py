@@ -80,8 +80,3 @@ def has_fast_int8() -> bool:
     """Without VNNI, int8 gains little and its sums can saturate, so those CPUs keep floating point."""
     cpu = Path("/proc/cpuinfo")
     return cpu.exists() and "_vnni" in cpu.read_text()
-
-
-def ranges_file(model_name: str) -> Path:
-    """Where scripts/measure_ranges.py keeps a model's int8 ranges. Only the default networks have any."""
-    return Path(__file__).with_name("ranges") / f"{model_name.replace('/', '--')}.npz"

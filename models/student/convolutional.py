@@ -9,6 +9,8 @@ import torch
 from torch import nn
 
 from models.errors import UserError
+from models.student.decoder import Decoder
+from models.student.network import Student, StudentConfig
 
 STRIDES = (8, 16)
 EXTRA_RESNET101_BLOCK = re.compile(r"layer3\.([6-9]|[12][0-9])\.")
@@ -39,14 +41,19 @@ def convolutional_backbone(architecture: str) -> Any:
     return backbone
 
 
-def start_backbone(backbone: nn.Module, pretrained: Mapping[str, torch.Tensor]) -> None:
+def parts(config: StudentConfig) -> tuple[nn.Module, nn.Module]:
+    backbone = convolutional_backbone(config.architecture)
+    return backbone, Decoder(*backbone.feature_info.channels())
+
+
+def start(student: Student, pretrained: Mapping[str, torch.Tensor]) -> None:
     """ResNet-101 also takes ResNet-50's weights: timm starts the 17 blocks that it adds as the identity."""
     # timm flattens some names in a backbone: stages.0 becomes stages_0.
     given = {name.replace(".", "_"): weights for name, weights in pretrained.items()}
     grown = "layer3_5_conv3_weight" in given and "layer3_6_conv3_weight" not in given
-    backbone.load_state_dict(
+    student.backbone.load_state_dict(
         {
             name: own if grown and EXTRA_RESNET101_BLOCK.match(name) else given[name.replace(".", "_")]
-            for name, own in backbone.state_dict().items()
+            for name, own in student.backbone.state_dict().items()
         }
     )

@@ -10,6 +10,8 @@ from torch import nn
 from torch.nn import functional
 
 from models.records import Size
+from models.student.decoder import Decoder
+from models.student.network import Student, StudentConfig
 
 WIDTH, HEADS, PATCH_PX = 384, 6, 14
 BLOCKS = 9  # of 12
@@ -82,3 +84,11 @@ def _block_weights(given: Mapping[str, torch.Tensor], prefix: str, kind: str) ->
         "fc1": of("mlp.fc1"),
         "fc2": of("mlp.fc2", "layer_scale2"),
     }
+
+
+def parts(config: StudentConfig) -> tuple[nn.Module, nn.Module]:
+    return Dino(config.input_size), Decoder(0, WIDTH)
+
+
+def start(student: Student, pretrained: Mapping[str, torch.Tensor]) -> None:
+    student.backbone.start_from(pretrained)

@@ -3,7 +3,9 @@
 import logging
 import warnings
 
+import onnx
 import torch
+from google.protobuf.message import DecodeError
 
 from models.student.network import Student
 
@@ -38,3 +40,11 @@ def onnx_bytes(student: Student) -> bytes:
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
     return model.SerializeToString()
+
+
+def is_our_export(content: bytes) -> bool:
+    try:
+        graph = onnx.load_model_from_string(content).graph
+    except DecodeError:
+        return False
+    return [each.name for each in (*graph.input, *graph.output)] == ["frames", "map"]

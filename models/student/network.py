@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,8 @@ from torch import nn
 from torch.nn import functional
 
 from models.errors import UserError
-from models.records import Size
-from models.settings import DINO
-from models.teacher import MAP_SIZE
+from models.records import MAP_SIZE, Size
+from models.student.kinds import kind_of
 
 
 @dataclass(frozen=True)
@@ -25,27 +26,13 @@ class StudentConfig:
     input_size: Size
     student: str = "light"  # or pose, or one of the segmenters
 
+    @property
+    def backbone(self) -> str:
+        return self.architecture
 
-def _parts(config: StudentConfig) -> tuple[Any, Any]:
-    """Each kind imports only its own libraries."""
-    if config.student == "pose":
-        from models.student.pose_network import PoseStages, PoseTrunk
-
-        return PoseTrunk(), PoseStages()
-    if config.student != "light":
-        from models.student.segmenters import segmenter
-
-        return segmenter(config.student, config.architecture)
-    from models.student.decoder import Decoder
-
-    if config.architecture == DINO:
-        from models.student.dino import WIDTH, Dino
-
-        return Dino(config.input_size), Decoder(0, WIDTH)
-    from models.student.convolutional import convolutional_backbone
-
-    backbone = convolutional_backbone(config.architecture)
-    return backbone, Decoder(*backbone.feature_info.channels())
+    @property
+    def module(self) -> ModuleType:
+        return import_module(f"models.student.{kind_of(self).module}")
 
 
 class Student(nn.Module):
@@ -61,7 +48,7 @@ class Student(nn.Module):
     def __init__(self, config: StudentConfig) -> None:
         super().__init__()
         self.config = config
-        self.backbone, self.decoder = _parts(config)
+        self.backbone, self.decoder = config.module.parts(config)
         for name, values in (("mean", config.mean), ("std", config.std)):
             self.register_buffer(name, torch.tensor(values).reshape(1, 3, 1, 1) * 255, persistent=False)
 
@@ -89,16 +76,7 @@ def new_student(config: StudentConfig, pretrained: Mapping[str, Any], seed: int)
     student = Student(config)
     given = {name: torch.as_tensor(weights) for name, weights in pretrained.items()}
     try:
-        if config.student == "pose":
-            from models.student.pose_network import start_pose_network
-
-            start_pose_network(student.backbone, student.decoder, given)
-        elif config.architecture == DINO:
-            student.backbone.start_from(given)
-        else:
-            from models.student.convolutional import start_backbone
-
-            start_backbone(student.backbone, given)
+        config.module.start(student, given)
     except (KeyError, RuntimeError) as error:
         raise UserError(
             f"The backbone's weights do not fit {config.architecture}; choose another."

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from models.student.decoder import last_layer
+from models.student.network import Student, StudentConfig
 
 # The first ten layers of VGG-19, and two that narrow them. The picture is halved between groups.
 TRUNK = ([64] * 2, [128] * 2, [256] * 4, [512, 512, 256, 128])
@@ -73,8 +74,13 @@ class PoseStages(nn.Module):
         return self.final(inputs)
 
 
-def start_pose_network(trunk: PoseTrunk, stages: PoseStages, pretrained: Mapping[str, torch.Tensor]) -> None:
+def parts(config: StudentConfig) -> tuple[nn.Module, nn.Module]:
+    return PoseTrunk(), PoseStages()
+
+
+def start(student: Student, pretrained: Mapping[str, torch.Tensor]) -> None:
     """Without weights, by He's rule: with torch's own, no signal would get through fifty layers."""
+    trunk, stages = student.backbone, student.decoder
     given = {".".join(name.split(".")[-2:]): values for name, values in pretrained.items()}
     for path, layer in (*trunk.named_modules(), *stages.named_modules()):
         if isinstance(layer, nn.Conv2d) and layer is not stages.last:

@@ -7,17 +7,14 @@ from functools import lru_cache
 import numpy as np
 
 from models.records import Size
-from models.settings import DINO, GROWN_RESNET101, PAPER, Settings
+from models.settings import GROWN_RESNET101, PAPER, Settings
+from models.student.kinds import DINO_LIGHT, POSE, kind_of
 
 TRAINING_SETTINGS = ("student", "loss", "optimiser", "finetune", "steps", "batch_size", "seed")
-MIN_FINETUNE_FRAMES = 200
 MIN_STEPS = 20
-# The light student: FEW_FRAMES_EPOCHS up to FEW_FRAMES_STEPS, and its backbone's epochs once that is more.
-FEW_FRAMES_EPOCHS, FEW_FRAMES_STEPS, DINO_EPOCHS, CONVOLUTIONAL_EPOCHS = 12, 400, 1, 3
-DINO_SIZE, CONVOLUTIONAL_SIZE = (448, 252), (384, 216)
-# The paper's networks, by --schedule.
-FULL_STEPS, SHORT_STEPS = 5000, 80
-FULL_SIZE, SHORT_SIZE, SHORT_POSE_SIZE = (656, 368), (320, 176), (192, 112)
+# A light student gets FEW_FRAMES_EPOCHS up to FEW_FRAMES_STEPS, and its kind's epochs once that is more.
+FEW_FRAMES_EPOCHS, FEW_FRAMES_STEPS = 12, 400
+FULL_STEPS, SHORT_STEPS = 5000, 80  # the paper's networks, by --schedule
 MAX_KEPT_FRAMES = 6400  # whose features take 2.8 GB of scratch disk. More frames are seen only once.
 
 
@@ -50,15 +47,15 @@ def _order(seed: int, epoch: int, frames: int) -> np.ndarray:
 
 def schedule_for(frames: int, settings: Settings) -> Schedule:
     """`auto` goes by the frames and never by the device, so that equal settings mean an equal model."""
-    if settings.student == "light":
-        on_dino, epoch_steps = settings.backbone == DINO, frames / settings.batch_size
+    kind, epoch_steps = kind_of(settings), frames / settings.batch_size
+    if kind.epochs:
         few_steps = min(FEW_FRAMES_EPOCHS * epoch_steps, FEW_FRAMES_STEPS)
-        many_steps = (DINO_EPOCHS if on_dino else CONVOLUTIONAL_EPOCHS) * epoch_steps
-        steps = math.ceil(max(MIN_STEPS, few_steps, many_steps))
-        finetune = frames >= MIN_FINETUNE_FRAMES and not on_dino
+        steps = math.ceil(max(MIN_STEPS, few_steps, kind.epochs * epoch_steps))
     else:
-        steps, finetune = FULL_STEPS if settings.schedule == "full" else SHORT_STEPS, True
-    finetune = finetune if settings.finetune == "auto" else settings.finetune == "true"
+        steps = FULL_STEPS if settings.schedule == "full" else SHORT_STEPS
+    finetune = (
+        frames >= kind.finetune_from_frames if settings.finetune == "auto" else settings.finetune == "true"
+    )
     return Schedule(
         frames,
         settings.steps or steps,
@@ -71,26 +68,24 @@ def schedule_for(frames: int, settings: Settings) -> Schedule:
 
 
 def input_size(settings: Settings) -> Size:
-    if settings.student == "light":
-        return DINO_SIZE if settings.backbone == DINO else CONVOLUTIONAL_SIZE
-    if settings.schedule == "full":
-        return FULL_SIZE
-    return SHORT_POSE_SIZE if settings.student == "pose" else SHORT_SIZE
+    kind = kind_of(settings)
+    return kind.short_input_size if kind.short_input_size and settings.schedule != "full" else kind.input_size
 
 
 def keeps_features(settings: Settings, schedule: Schedule) -> bool:
     """Whether the backbone is run once for each frame, and not once for each epoch."""
-    frozen_dino = (settings.student, settings.backbone) == ("light", DINO) and not schedule.finetune
+    frozen_dino = kind_of(settings) is DINO_LIGHT and not schedule.finetune
     return frozen_dino and schedule.frames <= min(MAX_KEPT_FRAMES, schedule.steps * schedule.batch_size)
 
 
 def caveats(settings: Settings) -> list[str]:
     """Where one of the paper's networks is not trained as the paper did it."""
-    if settings.student == "light":
+    kind = kind_of(settings)
+    if kind.epochs:
         return []
     found = {
-        "trained from scratch": settings.student == "pose" and not settings.pose_weights,
-        "grown from ResNet-50's weights": settings.student != "pose" and settings.backbone == GROWN_RESNET101,
+        "trained from scratch": kind is POSE and not settings.pose_weights,
+        "grown from ResNet-50's weights": kind is not POSE and settings.backbone == GROWN_RESNET101,
         "frozen backbone": settings.finetune == "false",
         "short schedule": settings.schedule != "full",
         f"{settings.steps} steps": settings.steps > 0,

@@ -8,7 +8,11 @@ import torch
 from torch import nn
 from torchvision.models.segmentation.fcn import FCNHead
 
+from models.student.convolutional import start
 from models.student.decoder import last_layer
+from models.student.network import StudentConfig
+
+__all__ = ["parts", "start"]
 
 OUTPUT_STRIDE = 16
 
@@ -23,7 +27,8 @@ class Head(nn.Module):
         return self.body(features[-1] if isinstance(self.body, nn.Sequential) else [features[0], *features])
 
 
-def segmenter(name: str, architecture: str) -> tuple[nn.Module, Head]:
+def parts(config: StudentConfig) -> tuple[nn.Module, Head]:
+    name, architecture = config.student, config.architecture
     backbone: Any = timm.create_model(architecture, features_only=True, output_stride=OUTPUT_STRIDE)
     channels = [3, *backbone.feature_info.channels()]
     if name == "fcn":

@@ -12,10 +12,11 @@ from torch.nn.utils.rnn import pad_sequence
 from models.errors import UserError
 from models.evaluation.scoring import unit_gaussians
 from models.records import Batch
+from models.student.kinds import kind_of
 from models.student.network import Student
 from models.student.schedule import Schedule
 
-DECODER_RATE, BACKBONE_RATE, WEIGHT_DECAY = 3e-3, 2e-4, 0.01
+BACKBONE_RATE, WEIGHT_DECAY = 2e-4, 0.01
 PAPER_RATE, PAPER_MOMENTUM, PAPER_DECAY = 1e-7, 0.9, 5e-4
 TARGET_SHARPNESS = 2  # so that a box which only overlaps the receiver's gets little
 OPTIMISER = "optimiser."
@@ -105,11 +106,12 @@ class Trainer:
 def _optimiser(student: Student, schedule: Schedule) -> torch.optim.Optimizer:
     if schedule.optimiser == "sgd":
         return torch.optim.SGD(student.parameters(), PAPER_RATE, PAPER_MOMENTUM, weight_decay=PAPER_DECAY)
-    # The pose network's stages are as deep and as unnormalised as a backbone.
-    decoder_rate = BACKBONE_RATE if student.config.student == "pose" else DECODER_RATE
     groups = [
         {"params": list(part.parameters()), "peak_rate": rate}
-        for part, rate in ((student.decoder, decoder_rate), (student.backbone, BACKBONE_RATE))
+        for part, rate in (
+            (student.decoder, kind_of(student.config).decoder_rate),
+            (student.backbone, BACKBONE_RATE),
+        )
     ]
     return torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
 

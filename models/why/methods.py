@@ -98,3 +98,18 @@ def compare(ranks: Ranks, motivations: int) -> dict[str, Any]:
 
 def _classifier(given: Sequence[int]) -> str:
     return "_".join(["vision_only", *(CONCEPTS[i] for i in given)])
+
+
+def rank_table(scores: dict[str, Any]) -> str:
+    """scores.json in words."""
+    if not scores["n"]:
+        return "The model is trained. No test row has a picture and a motivation, so it is not scored."
+    lines = [
+        f"The true motivation's rank among {scores['motivations']}, on {scores['n']} test pictures.",
+        f"\n{'':<22}{'median':>7}{'mean':>7}   95% interval of the mean",
+    ]
+    for method, each in scores["methods"].items():
+        low, high = each["mean_ci95"]
+        figures = f"{each['median_rank']:>7g}{each['mean_rank']:>7.2f}   {low:.2f} to {high:.2f}"
+        lines.append(f"{METHOD_NAMES[method]:<22}{figures}")
+    return "\n".join(lines)

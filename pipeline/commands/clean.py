@@ -1,6 +1,7 @@
-"""egopass clean: what the current settings no longer use."""
+"""Lists the files that the current settings no longer use, and on request removes them."""
 
 import time
+from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,16 +9,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.errors import UserError
-from pipeline.goal import goals
-from pipeline.planning import Request, stored_plan
+from pipeline.command import main_goal
+from pipeline.goals import all_goals
+from pipeline.luigi_setup import stage_classes
 from pipeline.slurm.commands import queue
 from pipeline.slurm.dividing import tasks_of
 from pipeline.slurm.overview import is_done
 from storage.core.atomic import PARTIAL_SUFFIX
 from storage.core.jobs import Job, all_jobs, submission_files
 from storage.core.provenance import stored_files
-from tasks.plan import Plan
+from storage.results.published import read_published
+from tasks.core.graph import unreadable, walk
+from tasks.core.publishing import missing_footage, publishers, vanished_note
+from tasks.core.stage import Stage
+from tasks.student.train import TrainFCN
+from tasks.why.stages import TrainWhy
 
+MODEL_KINDS = (TrainFCN.kind, TrainWhy.kind)
 # No lock tells whether a partial file's writer lives, but one that does writes far more often than this.
 ABANDONED_AFTER_S = 3600
 PARTIAL_FILES = "." + "[0-9a-f]" * 16 + PARTIAL_SUFFIX
@@ -30,11 +38,16 @@ class Unused:
     what: str
 
 
-def clean(workdir: str, remove: bool) -> str:
-    plans = current_plans(workdir)
-    jobs = all_jobs(plans[0].workdir)
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("workdir")
+    parser.add_argument("--remove", action="store_true", help="Removes them.")
+
+
+def run(args: Namespace) -> None:
+    main, remove = main_goal(args.workdir), args.remove
+    jobs = all_jobs(main.project.workdir)
     active, note = _active(jobs)
-    found = unused(plans, jobs, active)
+    found = unused(main, jobs, active)
     if remove:
         for each in found:
             each.path.unlink(missing_ok=True)
@@ -44,19 +57,11 @@ def clean(workdir: str, remove: bool) -> str:
     total = f"{len(found)} file{'s' * (len(found) != 1)}, {_size(sum(each.size_bytes for each in found))}"
     summary = f"Removed {total}." if remove else f"{total}. Add --remove to remove them."
     lines = [
-        f"{_size(each.size_bytes):>9}  {each.path.relative_to(plans[0].workdir)}  ({each.what})"
+        f"{_size(each.size_bytes):>9}  {each.path.relative_to(main.project.workdir)}  ({each.what})"
         for each in found
     ]
-    return "\n".join([*lines, summary if found else "There is nothing to remove.", note]).rstrip()
-
-
-def current_plans(workdir: str) -> list[Plan]:
-    """The work folder's own plan, and that of every other goal which can run in it."""
-    plans = [stored_plan(workdir)]
-    for goal in {goal.make_plan.__qualname__: goal for goal in goals().values()}.values():
-        with suppress(UserError):
-            plans.append(goal.make_plan(Request(workdir))[0])
-    return plans
+    summary = summary if found else "There is nothing to remove."
+    print(*filter(None, (*lines, summary, note, vanished_note(main.project))), sep="\n")
 
 
 def _active(jobs: Sequence[Job]) -> tuple[list[Job], str]:
@@ -70,20 +75,22 @@ def _active(jobs: Sequence[Job]) -> tuple[list[Job], str]:
     return active, note if active else ""
 
 
-def unused(plans: Sequence[Plan], jobs: Sequence[Job], active: Sequence[Job]) -> list[Unused]:
-    workdir = plans[0].workdir
-    outputs = [output for plan in plans for output in plan.outputs]
-    kept = {output.path for output in outputs}
+def unused(main: Stage, jobs: Sequence[Job], active: Sequence[Job]) -> list[Unused]:
+    project, workdir, goals = main.project, main.project.workdir, [goal for goal, _ in all_goals(main)]
+    stages = walk(goals)
+    kept = {stage.path for stage in stages}
     kept |= {workdir / name for job in active for names in (job.needs, *job.batches) for name in names}
     checkpointed = {path.stem for path in kept if not path.exists()}
-    # A stage that no plan has tells nothing: its goal may only have failed to plan.
-    stages = {output.stage.title for output in outputs}
+    kept |= _last_results(goals)
+    # The files of a user's own stages are theirs to remove.
+    ours = {name for name, each in stage_classes().items() if each.is_ours()}
     # A video may be out of reach only for now.
-    unreadable = {output.source.name for output in outputs if output.source and output.source.failure}
+    away = {each.name for each in project.sources if each.failure}
+    away.update(missing_footage(project, read_published(workdir), list(unreadable(stages))))
     what = {
         path: " of ".join(filter(None, (provenance.stage, provenance.source)))
         for path, provenance in stored_files(workdir, but=kept)
-        if provenance.stage in stages and provenance.source not in unreadable
+        if provenance.stage in ours and provenance.source not in away
         if path.name.split(".")[0] not in checkpointed
     }
     what |= dict.fromkeys(_abandoned(workdir), "left by a run that was killed")
@@ -93,6 +100,18 @@ def unused(plans: Sequence[Plan], jobs: Sequence[Job], active: Sequence[Job]) ->
         for path, text in what.items()
         if path.is_file() and not path.is_symlink()
     ]
+
+
+def _last_results(goals: Sequence[Stage]) -> set[Path]:
+    """The newest model, and the last published result of each stage that has no current one."""
+    workdir, stages = goals[0].project.workdir, publishers(goals)
+    record = read_published(workdir)
+    names = [name for stage in stages if not stage.complete() for name in stage.publishes]
+    last = {workdir / place for name in names for _, place in record.files.get(name, {}).values()}
+    models = [
+        path for kind in MODEL_KINDS for path in workdir.glob(f"{kind}/{kind}-*") if len(path.suffixes) == 1
+    ]
+    return last | set(sorted(models, key=lambda path: path.stat().st_mtime_ns)[-1:])
 
 
 def _abandoned(workdir: Path) -> list[Path]:

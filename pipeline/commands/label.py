@@ -1,26 +1,29 @@
-"""egopass label: writes the labelling page, or the page of the human study."""
+"""Writes a page on which to label passes, or the page of the human study."""
 
 import logging
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from models.errors import UnreadableSource, UserError
 from models.records import Frame, Label, Pass, PosedFrame, Source
-from models.split import by_source, choose_split
-from pipeline.planning import Request, read_footage, settle
-from pipeline.settings import BUILTIN
+from models.split import by_source
+from pipeline.command import main_goal
 from storage.core.workdir import SETTINGS_FILE, mark_as_output
 from storage.pages.label import page as label
 from storage.pages.label.media import copy_path, read_playback, write_copy
 from storage.pages.study import page as study
+from storage.results.passes import read_passes
 from storage.results.poses import read_poses
 from storage.video.sources import OUTPUT_MARKER, exact_frames, find_sources
 from tasks import builtin
 from tasks.core.devices import cores
+from tasks.core.flags import BUILTIN, resolve
+from tasks.core.graph import latest_files
 from tasks.core.progress import progress
-from tasks.planner import Planner
-from tasks.tracking.passes import found_passes
+from tasks.student.poses import InferPoses
+from tasks.tracking.passes import FindPasses
 
 log = logging.getLogger("egopass")
 
@@ -29,6 +32,21 @@ IN_WORKDIR = "label"
 
 Detections = dict[str, list[PosedFrame]]  # by source name
 Passes = dict[str, list[Pass]]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "path", type=Path, help="A folder of videos or pictures, one video, or a work folder."
+    )
+    parser.add_argument("--out", type=Path, help="Default: label in the work folder, or else runs/label.")
+    parser.add_argument("--labels", type=Path, help="Labels to go on from. Default: the work folder's.")
+    parser.add_argument(
+        "--study", action="store_true", help="Shows the test frames to a participant instead."
+    )
+
+
+def run(args: Namespace) -> None:
+    (study_page if args.study else label_page)(args.path, args.out, args.labels)
 
 
 def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
@@ -65,10 +83,8 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
 def study_page(path: Path, out: Path | None, labels: Path | None) -> None:
     if not _is_workdir(path):
         raise UserError(f"{path} is not a work folder; --study shows the test frames of one, so name that.")
-    workdir, settings = settle(Request(str(path), {"study": ""} | ({"labels": labels} if labels else {})))
-    footage = read_footage(workdir, settings)
-    readable = [source for source in footage.sources if not source.failure]
-    tests = choose_split(readable, footage.labels).test_labels(footage.labels) if readable else []
+    project = main_goal(path, study="none", **({"labels": labels} if labels else {})).project
+    readable, tests, settings = project.readable, project.test_labels, project.settings
     if not tests:
         raise UserError(f"{path} has no test labels; make some with `egopass label`, and pass --labels FILE.")
     out = _claimed(out or path / IN_WORKDIR)
@@ -83,20 +99,17 @@ def _is_workdir(path: Path) -> bool:
 def _start_from_workdir(
     path: Path, labels: Path | None
 ) -> tuple[list[Source], Detections, Passes, Path | None]:
-    # The remembered labels may be gone by now, which does not matter where others are given.
-    workdir, settings = settle(Request(str(path), {"study": ""} | ({"labels": ""} if labels else {})))
-    sources = read_footage(workdir, settings).sources
-    planner = Planner(workdir, settings, sources, [])
-    posed = {
-        output.provenance.source: read_poses(output.path)
-        for output in planner.steady.values()
-        if output.path.exists() and not output.failure()
-    }
+    # The page reads the labels itself, and keeps rows that a run would refuse.
+    goal = main_goal(path, study="none", labels="none")
+    workdir = goal.project.workdir
+    settings = resolve({}, "", workdir)
+    posed = {name: read_poses(file) for name, file in latest_files(goal.clone(InferPoses)).items()}
+    passes = {name: read_passes(file) for name, file in latest_files(goal.clone(FindPasses)).items()}
     if not labels and settings.labels:
         labels = Path(settings.labels)
     if not labels and settings.videos == BUILTIN:
-        labels = workdir / builtin.FOLDER / "labels.csv"
-    return sources, posed, found_passes(planner.passes), labels
+        labels = workdir / builtin.FOLDER / builtin.LABELS
+    return goal.project.sources, posed, passes, labels
 
 
 def _claimed(out: Path) -> Path:

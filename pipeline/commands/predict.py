@@ -1,7 +1,8 @@
-"""egopass predict: a table, maps and an overlay for each video."""
+"""Whom the wearer will pass to, in videos or pictures: a table, maps and an overlay."""
 
 import logging
 import os
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ import numpy as np
 from models.drawing.overlay import Overlay
 from models.errors import UnreadableSource, UserError
 from models.records import Frame, Prediction, Provenance, Source
+from pipeline.commands import add_settings, given_settings
 from pipeline.predictor import Predictor
 from storage.core.atomic import atomic_path, write_if_changed
 from storage.core.hashing import digest
@@ -29,8 +31,47 @@ log = logging.getLogger("egopass")
 
 COLUMNS = ("video", "time_s", "x", "y", "w", "h", "probability", "chosen")
 OVERLAY_SIDE_PX = 720
+# A model finds people as its training did, unless these say otherwise.
+PEOPLE_FLAGS = (
+    "models",
+    "detector",
+    "keypoints",
+    "mmdet_model",
+    "mmdet_checkpoint",
+    "mmpose_model",
+    "mmpose_checkpoint",
+)
 
 Reading = Callable[[np.ndarray, np.ndarray], str]  # from a picture and a box in it to a sentence
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="A work folder, or a model.safetensors.")
+    parser.add_argument("inputs", type=Path, nargs="+", help="Videos, pictures, or folders of them.")
+    parser.add_argument("--out", type=Path, default=Path("predictions"), help="Default: predictions.")
+    parser.add_argument(
+        "--fps", type=float, default=1.0, help="Frames a second that the networks see. Default: 1."
+    )
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+    parser.add_argument(
+        "--why",
+        nargs="?",
+        const="",
+        metavar="WORKDIR",
+        help="Adds what the chosen player is doing and why, by RunWhy's model or the built-in vocabulary.",
+    )
+    add_settings(parser, PEOPLE_FLAGS)
+
+
+def run(args: Namespace) -> None:
+    if not 1 <= args.fps <= 240:
+        raise UserError(f"--fps cannot be {args.fps:g}; write a number from 1 to 240.")
+    sources = gather(args.inputs)
+    predictor = Predictor(args.model, args.device, **given_settings(args))
+    why = (
+        None if args.why is None else reader(Path(args.why) if args.why else None, predictor.settings.models)
+    )
+    predict(predictor, sources, args.out, args.fps, why)
 
 
 def reader(workdir: Path | None, models: str) -> Reading:

@@ -1,6 +1,7 @@
-"""egopass show: what one of our HDF5 files holds."""
+"""The layout, provenance and counts of an HDF5 file."""
 
 import json
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import h5py
@@ -15,6 +16,23 @@ from storage.results.poses import read_poses
 from storage.video.pictures import write_png
 
 TILES, COLUMNS, TILE_BOX = 16, 4, (480, 360)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path)
+    parser.add_argument(
+        "--png", nargs="?", const="", help="Draws a contact sheet, by default in this folder."
+    )
+
+
+def run(args: Namespace) -> None:
+    print(describe(args.file))
+    if args.png is not None:
+        png = Path(args.png or f"{args.file.stem}.png")
+        if png.suffix.lower() != ".png":
+            raise UserError(f"--png writes a picture, and {png} does not end in .png; name another file.")
+        draw(args.file, png)
+        print(f"\nDrew {png}")
 
 
 def describe(path: Path) -> str:

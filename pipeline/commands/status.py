@@ -1,20 +1,19 @@
-"""egopass status: each stage is done, stale or missing, and why."""
+"""Each stage of a work folder: done, stale or missing, and why."""
 
-from collections import Counter
+from argparse import ArgumentParser, Namespace
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 from models.errors import UserError
 from models.records import Provenance
-from pipeline.settings import FIELDS, shown
+from pipeline.command import Command, main_goal
+from pipeline.goals import Goal, goals_in_use
+from pipeline.slurm.overview import overview
 from storage.core.provenance import stored_files
-from tasks.core.graph import with_ancestors
-from tasks.core.stage import Output
-from tasks.experiments import TabulateExperiments
-from tasks.plan import Plan
-from tasks.tracking.passes import ListPasses
+from tasks.core.flags import FIELDS, shown
+from tasks.core.graph import unreadable, walk
+from tasks.core.stage import Stage
 
-OTHER_GOALS = {TabulateExperiments: "RunExperiments", ListPasses: "FindPasses"}
 CHANGES = {
     "video": "the video changed",
     "stage_version": "egopass changed how it is made",
@@ -25,52 +24,73 @@ CHANGES = {
 }
 
 
-def status(plan: Plan) -> str:
-    older: dict[tuple[str, str], list[Provenance]] = {}
-    groups = {stage.title: [each for each in plan.outputs if each.stage is stage] for stage in plan.stages()}
-    main = set(plan.outputs)
-    for top in (each for each in plan.tops if each not in main and each.stage in OTHER_GOALS):
-        others = (each for each in with_ancestors([top]) if each not in main)
-        groups.setdefault(OTHER_GOALS[top.stage], []).extend(others)
-    planned = {output.path for outputs in groups.values() for output in outputs}
-    for _, provenance in sorted(stored_files(plan.workdir, but=planned), key=lambda pair: _age(pair[0])):
-        older.setdefault((provenance.stage, provenance.source), []).append(provenance)
-    lines = [str(plan.workdir), plan.note, ""]
-    for title, outputs in groups.items():
-        states = [_state(each, older.get((each.stage.title, each.provenance.source), [])) for each in outputs]
-        lines.append(f"{title:<15} {_summary(states)}")
-    lines += [f"\n{name} is left out: {why}." for name, why in plan.failures().items()]
-    return "\n".join(lines)
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("workdir")
 
 
-def _age(path: Path) -> float:
-    return -path.stat().st_mtime
+def run(args: Namespace) -> None:
+    main = main_goal(args.workdir)
+    workdir, groups = main.project.workdir, _groups(main)
+    older = defaultdict(list)
+    unplanned = stored_files(workdir, but={stage.path for some in groups.values() for stage in some})
+    for _, provenance in sorted(unplanned, key=lambda pair: -pair[0].stat().st_mtime):
+        older[provenance.stage, provenance.source].append(provenance)
+    print(workdir, *Command(main).notes(), "", sep="\n")
+    states = {
+        title: [_state(each, older[each.title, each.source_name]) for each in some]
+        for title, some in groups.items()
+    }
+    for title, some in states.items():
+        print(f"{title:<15} {_summary(some)}")
+    failed = [
+        stage
+        for title in groups
+        for stage, (state, _) in zip(groups[title], states[title], strict=True)
+        if state == "failed"
+    ]
+    failures = {each.name: each.failure for each in main.project.sources if each.failure} | unreadable(failed)
+    for line in (*(f"\n{name} is left out: {why}." for name, why in failures.items()), *overview(workdir)):
+        print(line)
 
 
-def _state(output: Output, older: Sequence[Provenance]) -> tuple[str, str]:
+def _groups(main: Stage) -> dict[str, list[Stage]]:
+    """A line for each stage of the main goal, and one for all else that another goal needs."""
+    groups, seen = defaultdict(list), set()
+    for goal in goals_in_use(main):
+        for stage in walk([goal]):
+            if stage not in seen and not isinstance(stage, Goal):
+                groups[stage.title if goal == main else goal.title].append(stage)
+                seen.add(stage)
+    return groups
+
+
+def _state(stage: Stage, older: Sequence[Provenance]) -> tuple[str, str]:
     try:
-        stored = output.stored()
+        stored = stage.stored()
     except UserError as error:
         return "damaged", str(error)
     if stored:
         return ("failed", f"{stored.source} is unreadable") if stored.failure else ("done", "")
-    now = output.provenance
+    now = stage.provenance
     if any(each.fingerprint == now.fingerprint for each in older):
         return "missing", "it will go on from a checkpoint"
     alike = [each for each in older if each.settings.keys() == now.settings.keys()] or older
     if not alike:
         return "missing", f"not run yet for {now.source}" if now.source else "not run yet"
     nearest = min(alike, key=lambda each: len(_changes(each, now)))
-    return "stale", ", ".join(_changes(nearest, now)) or "its inputs changed"
+    otherwise = (
+        "its inputs changed" if nearest.settings.keys() == now.settings.keys() else CHANGES["stage_version"]
+    )
+    return "stale", ", ".join(_changes(nearest, now)) or otherwise
 
 
 def _changes(old: Provenance, new: Provenance) -> list[str]:
     return [
-        f"{name} was {shown(old.settings.get(name, 'unset'))} and is now {shown(value)}"
+        f"{name} was {shown(old.settings[name])} and is now {shown(value)}"
         if name in FIELDS and name not in CHANGES
-        else CHANGES.get(name, f"{name} changed")
+        else CHANGES.get(name, f"{name.replace('_', ' ')} changed")
         for name, value in new.settings.items()
-        if old.settings.get(name) != value
+        if old.settings.get(name, value) != value
     ]
 
 

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from pipeline.slurm.commands import Queued, Task
 from storage.core.jobs import Job
-from tasks.core.graph import balanced, footage_s, in_groups, with_ancestors
-from tasks.core.stage import Output
+from tasks.core.devices import Resources
+from tasks.core.graph import balanced, footage_s, in_groups, walk
+from tasks.core.stage import Stage
 
 FOOTAGE_PER_TASK_S = 1800  # enough that waiting for a node and loading the networks hardly count
 MAX_ARRAY_TASKS = 200  # clusters limit arrays, and the jobs that one user may queue
+FINISHING = Resources(cpus=1, memory_gb=4, time_min=15)
 
 
 def viable(jobs: Sequence[Job], queued: Mapping[Task, Queued]) -> dict[Task, Queued]:
@@ -31,30 +33,27 @@ def tasks_of(job: Job) -> list[Task]:
     return [(job, index) for index in range(len(job.batches))]
 
 
+def name_of(stage: Stage) -> str:
+    """Of its file, under the work folder."""
+    return f"{stage.kind}/{stage.path.name}"
+
+
 def new_jobs(
-    folder: Path, goal: str, needed: Sequence[Output], missing: Sequence[Output], underway: Iterable[Task]
-) -> dict[Job, list[Output]]:
-    """Each job with what it makes, after the jobs that it needs."""
-    workdir, underway = folder.parents[1], list(underway)
-
-    def names(outputs: Iterable[Output]) -> list[str]:
-        return [each.path.relative_to(workdir).as_posix() for each in outputs]
-
-    coming = {workdir / name for job, index in underway for name in job.batches[index]}
-    jobs: dict[Job, list[Output]] = {}
-    for group in in_groups([each for each in missing if each.path not in coming]):
-        batches = [names(batch) for batch in balanced(group, _task_count(group))]
-        needs = with_ancestors(each for output in group for each in output.all_inputs())
-        jobs[Job(folder, len(jobs), group[0].stage.title, batches, names(needs))] = group
-    last = Job(folder, len(jobs), f"{goal}.finish", [[]], names(needed))
+    folder: Path, title: str, needed: Sequence[Stage], missing: Sequence[Stage], underway: Iterable[Task]
+) -> dict[Job, Resources]:
+    """Each job with what it asks for, after the jobs that it needs."""
+    underway = list(underway)
+    coming = {name for job, index in underway for name in job.batches[index]}
+    jobs: dict[Job, Resources] = {}
+    for group in in_groups([each for each in missing if name_of(each) not in coming]):
+        count = min(max(math.ceil(footage_s(group) / FOOTAGE_PER_TASK_S), 1), MAX_ARRAY_TASKS)
+        batches = [list(map(name_of, batch)) for batch in balanced(group, count)]
+        needs = walk(each for stage in group for each in stage.inputs)
+        jobs[Job(folder, len(jobs), group[0].title, batches, list(map(name_of, needs)))] = group[0].slurm
+    last = Job(folder, len(jobs), f"{title}.finish", [[]], list(map(name_of, needed)))
     if jobs or not any((job.title, job.needs) == (last.title, last.needs) for job, _ in underway):
-        jobs[last] = []
+        jobs[last] = FINISHING
     return jobs
-
-
-def _task_count(group: Sequence[Output]) -> int:
-    one_of_each_video = list({each.provenance.source: each for each in group}.values())
-    return min(max(math.ceil(footage_s(one_of_each_video) / FOOTAGE_PER_TASK_S), 1), MAX_ARRAY_TASKS)
 
 
 def dependencies(job: Job, ids: Mapping[Task, str]) -> list[str]:

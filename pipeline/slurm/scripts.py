@@ -3,12 +3,13 @@
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from storage.core.jobs import Job
-from tasks.core.stage import Output
+from tasks.core.devices import Resources
 
 WARNING_S = 60  # before the time limit
+GPU_CPUS = 8  # they decode pictures for it
 
 
 @dataclass(frozen=True)
@@ -23,34 +24,9 @@ class Cluster:
     extra: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class Resources:
-    cpus: int
-    memory_gb: int
-    time_min: int
-    gpu: bool = False
-
-
-LIGHT_STAGES = {
-    "ExtractFrames": Resources(4, 4, 120),
-    "AggregatePrior": Resources(1, 4, 60),
-    "RenderPseudoGT": Resources(1, 4, 60),
-    "ListPasses": Resources(1, 4, 15),
-    "ExtractPassFrames": Resources(4, 4, 120),
-    "RenderReceivers": Resources(1, 4, 60),
-    "TabulateExperiments": Resources(1, 4, 60),
-    "BuildReport": Resources(1, 8, 60),
-}
-
-
-def resources(outputs: Sequence[Output], cluster: Cluster) -> Resources:
-    """For a job that makes these files of one stage."""
-    if not outputs:
-        return Resources(1, 4, 15)
-    stage = outputs[0].stage
-    if stage.uses_gpu and cluster.gpus:
-        return Resources(8, 16, 240, gpu=True)  # the cores decode pictures for it
-    return LIGHT_STAGES.get(stage.title, Resources(4, 16, 240))
+def granted(wanted: Resources, cluster: Cluster) -> Resources:
+    on_gpu = wanted.gpu and bool(cluster.gpus)
+    return replace(wanted, gpu=on_gpu, cpus=max(wanted.cpus, GPU_CPUS) if on_gpu else wanted.cpus)
 
 
 def sbatch_arguments(job: Job, wanted: Resources, cluster: Cluster, after: Sequence[str]) -> list[str]:

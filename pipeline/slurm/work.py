@@ -1,4 +1,4 @@
-"""What runs inside a job: one batch of a frozen plan, or the goal's last step."""
+"""What runs inside a job: one batch of a submitted command, or its last step."""
 
 import logging
 import os
@@ -11,74 +11,63 @@ from pathlib import Path
 
 from models.errors import UserError
 from pipeline.slurm.commands import requeue_this_job
-from pipeline.slurm.frozen import Frozen, own_model_ids, read_frozen
+from pipeline.slurm.dividing import name_of
+from pipeline.slurm.frozen import AGAIN, read_frozen
 from storage.core.errors import explaining_os_errors
 from storage.core.jobs import DONE_LINE, PLAN_FILE, Job, read_jobs
-from tasks.core.devices import devices, shares
-from tasks.core.stage import Output
+from tasks.core.stage import Stage
+from tasks.core.video_stage import VideoStage
 
 log = logging.getLogger("egopass")
 
-AGAIN = "run `egopass submit` again"
-
 
 def work(job: Job, index: int, device: str) -> None:
-    frozen = read_frozen(job.folder / PLAN_FILE)
+    command = read_frozen(job.folder / PLAN_FILE, device)
     if gone := [name for name in job.needs if not (job.workdir / name).exists()]:
         raise UserError(f"{job.workdir / gone[0]} was removed while this job waited; {AGAIN}.")
+    # A file's name stands for the code and the models as they were, so other names mean that those changed.
+    planned = {name_of(stage): stage for stage in command.needed}
+    if not planned.keys() >= {*job.needs, *job.batches[index]}:
+        raise UserError(f"egopass or its models have changed since this job was submitted; {AGAIN}.")
     if job.is_last:
-        frozen.goal(only=frozen.only, frozen=frozen.plan).run()
-        return
-    paths = {frozen.plan.workdir / name for name in job.batches[index]}
-    outputs = [each for each in frozen.plan.outputs if each.path in paths and not each.path.exists()]
-    if outputs:
-        _check_code_and_models(frozen, outputs[0])
-        _requeue_on_warning(outputs)
-        _make(outputs, device)
+        command.finish()
+    elif missing := [planned[name] for name in job.batches[index] if not planned[name].complete()]:
+        _requeue_on_warning(missing)
+        _make(missing)
 
 
-def _check_code_and_models(frozen: Frozen, output: Output) -> None:
-    """A file's name stands for these as they were, so a file made from others would be a wrong result."""
-    if output.provenance.settings["stage_version"] != output.stage.version:
-        raise UserError(f"egopass has changed {output.stage.title} since this job was submitted; {AGAIN}.")
-    for path, found in own_model_ids(frozen.plan.settings).items():
-        if found != frozen.model_ids[path]:
-            raise UserError(f"{path} has changed since this job was submitted; {AGAIN}.")
-
-
-def _make(outputs: Sequence[Output], device: str) -> None:
+def _make(stages: Sequence[Stage]) -> None:
     """The user's files are checked before and after they are read, since a copy may still be under way."""
-    changed = _outdated(outputs)
-    if steady := [each for each in outputs if each not in changed]:
-        (machine,) = shares(1, devices(device))
+    changed = _outdated(stages)
+    if unchanged := [each for each in stages if each not in changed]:
         try:
-            steady[0].stage(steady, machine).run()
+            (unchanged[0].batch(unchanged) if isinstance(unchanged[0], VideoStage) else unchanged[0]).run()
         finally:
-            for output in _outdated(steady):
-                output.path.unlink(missing_ok=True)
-                changed.append(output)
-    if names := dict.fromkeys(each.provenance.source or each.stage.title for each in changed):
+            for stage in _outdated(unchanged):
+                stage.path.unlink(missing_ok=True)
+                changed.append(stage)
+    if names := dict.fromkeys(each.source_name or each.title for each in changed):
         raise UserError(
             f"The input for {', '.join(names)} changed or vanished after it was submitted; {AGAIN}."
         )
 
 
-def _outdated(outputs: Sequence[Output]) -> list[Output]:
-    def is_outdated(output: Output) -> bool:
+def _outdated(stages: Sequence[Stage]) -> list[Stage]:
+    def is_outdated(stage: Stage) -> bool:
         try:
-            return output.stage.user_files_changed(output)
+            return stage.user_files_changed()
         except OSError:
             return True
 
-    return list(filter(is_outdated, outputs))
+    return list(filter(is_outdated, stages))
 
 
-def _requeue_on_warning(outputs: Sequence[Output]) -> None:
+def _requeue_on_warning(stages: Sequence[Stage]) -> None:
     """Slurm warns of the time limit with SIGUSR1. A requeue brings SIGTERM, on which training saves."""
-    at_start = _written(outputs)
+    at_start = _written(stages)
 
     def requeue(*_: object) -> None:
-        if int(os.environ.get("SLURM_RESTART_COUNT", 0)) and _written(outputs) == at_start:
+        if int(os.environ.get("SLURM_RESTART_COUNT", 0)) and _written(stages) == at_start:
             log.error("Nothing was finished within the time limit; submit again with a longer --time.")
             return
         log.info("The time limit is near, so this job goes back into the queue.")
@@ -90,9 +79,9 @@ def _requeue_on_warning(outputs: Sequence[Output]) -> None:
     signal.signal(signal.SIGUSR1, requeue)
 
 
-def _written(outputs: Sequence[Output]) -> dict[Path, int]:
+def _written(stages: Sequence[Stage]) -> dict[Path, int]:
     """The times of these files and their checkpoints."""
-    paths = (path for each in outputs for path in each.path.parent.glob(f"{each.path.stem}.*"))
+    paths = (path for each in stages for path in each.path.parent.glob(f"{each.path.stem}.*"))
     return {path: path.stat().st_mtime_ns for path in paths}
 
 
@@ -101,7 +90,7 @@ def main(folder: str, number: str, index: str, device: str) -> None:
     try:
         with explaining_os_errors(Path(folder)):
             work(read_jobs(Path(folder))[int(number)], int(index), device)
-    except UserError as error:
+    except (UserError, KeyboardInterrupt) as error:
         sys.exit(str(error))
     log.info(DONE_LINE)
 

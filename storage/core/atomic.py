@@ -1,7 +1,9 @@
 """Files that appear whole or not at all."""
 
+import filecmp
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,11 +12,12 @@ PARTIAL_SUFFIX = ".egopass-partial"
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
+def atomic_path(path: Path | str) -> Iterator[Path]:
     """A temporary name beside `path`, which takes its place when the block ends without an error.
 
     The name is unique, so two runs that write the same file need no lock.
     """
+    path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:
@@ -30,3 +33,9 @@ def write_if_changed(path: Path, content: bytes) -> None:
     if not path.is_file() or path.stat().st_size != len(content) or path.read_bytes() != content:
         with atomic_path(path) as partial:
             partial.write_bytes(content)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    if not target.is_file() or not filecmp.cmp(source, target, shallow=False):
+        with atomic_path(target) as partial:
+            shutil.copyfile(source, partial)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from models.errors import UserError
-from storage.core.atomic import atomic_path
+from storage.core.atomic import atomic_path, copy_file, write_if_changed
 from storage.core.hashing import model_id, sha256
 
 log = logging.getLogger("egopass")
@@ -34,7 +34,7 @@ BLAZEPOSE_FILE = "pose_landmark_full.tflite"
 BLAZEPOSE_SHA256 = "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
 # Later wheels lack the file. It is the same in every platform's wheel, so any host asks for this one.
 BLAZEPOSE_WHEEL = ["mediapipe==0.10.21", "--platform", "manylinux_2_28_x86_64", "--python-version", "3.11"]
-CONVERTED_FOLDER = "converted"
+CONVERTED_FOLDER, CHECKSUMS_FILE = "converted", "sha256.json"
 OFFLINE_CURE = "run `egopass fetch` on a machine with a network, or name a folder with --models"
 
 
@@ -139,39 +139,47 @@ def _check(path: Path, sha256_prefix: str) -> None:
 
 
 def converted_folder(key: str, convert: Callable[[Path], None], models: str = "") -> Path:
-    """A folder that `convert` fills once. It appears whole or not at all.
+    """A folder that `convert` fills once, and again if it is found damaged.
 
     It lies in the cache, or under `models` where `egopass fetch` has made a place for it.
     """
     cached, own = (root / CONVERTED_FOLDER / key for root in (cache_folder(), Path(models)))
-    folder = own if models and (own.is_dir() or os.access(own.parent, os.W_OK)) else cached
-    if not folder.is_dir():
+    if models and _is_intact(own):
+        return own
+    folder = own if models and os.access(own.parent, os.W_OK) else cached
+    if not _is_intact(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            made = Path(scratch) / key
-            if cached.is_dir():
-                shutil.copytree(cached, made)
-            else:
-                made.mkdir()
-                convert(made)
-            try:
-                made.rename(folder)
-            except OSError:
-                if not folder.is_dir():  # otherwise another process was quicker
-                    raise
+            made = cached
+            if not _is_intact(cached):
+                convert(made := Path(scratch))
+            checksums = _checksums(made)
+            for name in checksums:
+                copy_file(made / name, folder / name)
+            write_if_changed(folder / CHECKSUMS_FILE, json.dumps(checksums).encode())
     return folder
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    return {path.name: sha256(path) for path in sorted(folder.glob("network.*"))}
+
+
+def _is_intact(folder: Path) -> bool:
+    """Damaged weights would still load, and find fewer people."""
+    listed = folder / CHECKSUMS_FILE
+    return listed.is_file() and listed.read_bytes() == json.dumps(_checksums(folder)).encode()
 
 
 def backbone_name(name: str) -> str:
     return name if "/" in name else f"timm/{name}"
 
 
-def read_backbone(name: str, models: str = "") -> tuple[dict[str, Any], Path]:
-    """A timm model's architecture, mean and std, and the file of its weights."""
+def read_backbone(name: str, models: str = "") -> dict[str, Any]:
+    """A timm model's architecture, mean and std."""
     folder = hub_folder(backbone_name(name), models)
     try:
         config = json.loads((folder / "config.json").read_bytes())
-        about = {
+        return {
             "architecture": config["architecture"],
             **{k: config["pretrained_cfg"][k] for k in ("mean", "std")},
         }
@@ -179,4 +187,3 @@ def read_backbone(name: str, models: str = "") -> tuple[dict[str, Any], Path]:
         raise UserError(
             f"{name} is not a timm model; give --backbone one, such as resnet50.a1_in1k."
         ) from error
-    return about, folder / "model.safetensors"

@@ -1,7 +1,9 @@
-"""A work folder's own records: its settings, and what its videos' headers said."""
+"""A work folder's own records: its settings, its newest run, and what its videos' headers said."""
 
 import json
 import os
+from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,10 @@ from storage.video.sources import OUTPUT_MARKER, Probes
 
 SETTINGS_FILE = "settings.json"
 PROBES_FILE = ".probes.json"
-CLAIMS_FILE = ".claims.json"
+NEWEST_RUN_FILE = ".newest_run"
+MAX_COMPARED_FILES = 1000
+# The first settings.json had none of these, and was run with these values.
+FIRST_RECIPE = {"prior_map": "boxes", "student": "light", "loss": "pixels", "optimiser": "adamw"}
 
 
 def mark_as_output(folder: Path) -> None:
@@ -23,7 +28,7 @@ def mark_as_output(folder: Path) -> None:
     )
 
 
-def read_remembered(workdir: Path) -> dict[str, Any] | None:
+def read_remembered(workdir: Path, but: Collection[str] = ()) -> dict[str, Any] | None:
     """The saved settings, with their paths made absolute; None for a new work folder."""
     path = workdir / SETTINGS_FILE
     if not path.exists():
@@ -31,11 +36,8 @@ def read_remembered(workdir: Path) -> dict[str, Any] | None:
     try:
         saved = json.loads(read_text(path))
         check_format_version(saved["format_version"], path)
-        paths = {
-            name: _found_again(place, saved["landmarks"].get(name, ""), workdir, Path(saved["workdir"]))
-            for name, place in saved["paths"].items()
-        }
-        return {**saved["settings"], **paths}
+        settings = FIRST_RECIPE | saved["settings"] | _paths(saved, workdir, but)
+        return {name: value for name, value in settings.items() if name not in but}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(
@@ -43,25 +45,45 @@ def read_remembered(workdir: Path) -> dict[str, Any] | None:
         ) from error
 
 
-def _found_again(relative: str, landmark: str, workdir: Path, old_workdir: Path) -> str:
-    """The footage may have moved with the work folder, or stayed behind.
+def _paths(saved: dict[str, Any], workdir: Path, but: Collection[str]) -> dict[str, str]:
+    """When a work folder is moved or copied, some folder above it goes along, and all else stays behind."""
+    places = {
+        name: (_joined(workdir, relative), _joined(Path(saved["workdir"]), relative))
+        for name, relative in saved["paths"].items()
+    }
+    levels = {name: Path(relative).parts.count("..") for name, relative in saved["paths"].items()}
+    went = [levels[name] for name in places if _went_along(*places[name], saved["landmarks"].get(name, ""))]
+    found = {}
+    for name, (near, old) in places.items():
+        is_near = levels[name] <= max(went, default=0) or near == old
+        is_lookalike = near.name == old.name and near.exists() and not workdir.is_relative_to(near)
+        if not is_near and is_lookalike and name not in but:
+            raise UserError(
+                f"{workdir} was moved or copied, so its {name} could be {near} or {old}; "
+                f"name the right one with --{name.replace('_', '-')}."
+            )
+        found[name] = str(near if is_near else old)
+    return found
 
-    That a folder exists proves nothing, since `..` always does; it must also hold a file that it held before.
-    """
-    moved, stayed = (os.path.normpath(base / relative) for base in (workdir, old_workdir))
-    return moved if (Path(moved) / landmark).exists() else stayed
+
+def _joined(base: Path, relative: str) -> Path:
+    return Path(os.path.normpath(base / relative))
 
 
-def _landmark(folder: Path) -> str:
-    """The first file under a user's folder."""
+def _went_along(near: Path, old: Path, landmark: str) -> bool:
+    """That a folder exists proves nothing, since `..` always does. It must hold a file that it once held."""
+    if near == old:
+        return False
+    earlier = (landmark, *islice(_files(old), MAX_COMPARED_FILES))
+    return any((near / name).exists() for name in earlier)
+
+
+def _files(folder: Path) -> Iterator[str]:
+    """The user's own, by their paths under the folder."""
     for top, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        shown = [name for name in files if not name.startswith(".")]
-        if shown and OUTPUT_MARKER not in files:
-            return os.path.relpath(Path(top) / min(shown), folder)
-        if OUTPUT_MARKER in files:
-            folders.clear()
-    return ""
+        folders[:] = [] if OUTPUT_MARKER in files else sorted(name for name in folders if name[0] != ".")
+        if OUTPUT_MARKER not in files:
+            yield from (os.path.relpath(Path(top) / name, folder) for name in sorted(files) if name[0] != ".")
 
 
 def remember(workdir: Path, settings: dict[str, Any]) -> None:
@@ -75,22 +97,20 @@ def remember(workdir: Path, settings: dict[str, Any]) -> None:
         "format_version": FORMAT_VERSION,
         "workdir": str(workdir),
         "paths": {name: os.path.relpath(path, workdir) for name, path in paths.items()},
-        "landmarks": {name: _landmark(Path(path)) for name, path in paths.items()},
+        "landmarks": {name: next(_files(Path(path)), "") for name, path in paths.items()},
         "settings": {name: value for name, value in settings.items() if name not in paths},
     }
     write_if_changed(workdir / SETTINGS_FILE, (json.dumps(saved, indent=2) + "\n").encode())
 
 
-def read_claims(workdir: Path) -> dict[str, str]:
-    """For each file at the top, the fingerprint that the newest run wants there."""
-    try:
-        return json.loads((workdir / CLAIMS_FILE).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return {}
+def read_newest_run(workdir: Path) -> str:
+    """The id of the settings, footage and labels that the last command here started with."""
+    path = workdir / NEWEST_RUN_FILE
+    return path.read_text(errors="replace") if path.exists() else ""
 
 
-def write_claims(workdir: Path, claims: dict[str, str]) -> None:
-    write_if_changed(workdir / CLAIMS_FILE, json.dumps(claims, sort_keys=True).encode())
+def write_newest_run(workdir: Path, run_id: str) -> None:
+    write_if_changed(workdir / NEWEST_RUN_FILE, run_id.encode())
 
 
 def read_probes(workdir: Path) -> Probes:

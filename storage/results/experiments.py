@@ -1,4 +1,4 @@
-"""The experiments' tables as CSV and LaTeX. No text in them is the user's."""
+"""The experiments' tables as CSV, LaTeX and plain text. No text in them is the user's."""
 
 from typing import Any
 
@@ -62,3 +62,21 @@ def _latex_row(row: dict[str, Any]) -> str:
         f"{row['paper_accuracy']:.3f} {row['paper_name']}".strip() if row["paper_accuracy"] else "",
     ]
     return " & ".join(cells) + r" \\"
+
+
+def experiments_text(summary: Summary) -> str:
+    lines = [
+        f"Accuracy on {summary['n']} held-out {'simulated ' * summary['simulated']}frames (95% interval)."
+    ]
+    for table in (2, 3):
+        lines.append(f"\nTable {table}")
+        lines += [
+            "{:.3f}   {:.3f} to {:.3f}   ".format(row["accuracy"], *row["ci95"])
+            + full_name(row)
+            + ", supervised" * row["supervised"]
+            for row in summary["rows"]
+            if row["table"] == table
+        ]
+    if not any(row["supervised"] for row in summary["rows"]):
+        lines.append("\nThe supervised rows are left out, since no training video has labels.")
+    return "\n".join(lines)

@@ -19,6 +19,16 @@ class Machine:
     threads: int
 
 
+@dataclass(frozen=True)
+class Resources:
+    """What a stage asks of Slurm."""
+
+    cpus: int
+    memory_gb: int
+    time_min: int
+    gpu: bool = False  # whether it can use one
+
+
 def cores() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(allowed, int(os.environ.get("SLURM_CPUS_PER_TASK", allowed)))

@@ -1,78 +1,115 @@
-"""From planned files to Luigi tasks."""
+"""Walks the graph that the stages' requires() make."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import cycle
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tasks.core.devices import shares
-from tasks.core.stage import RUN_ID, Output, Stage
+from storage.core.provenance import read_provenance, stored_files
+
+if TYPE_CHECKING:
+    from tasks.core.stage import Stage
 
 
-def with_ancestors(outputs: Iterable[Output]) -> list[Output]:
-    """The outputs and all that they are made from, each after its inputs."""
-    ordered: dict[Output, None] = {}
+def walk(tasks: Iterable["Stage"]) -> list["Stage"]:
+    """A stage for each file of these tasks and for all that those are made from, each after its inputs."""
+    ordered: dict[str, Stage] = {}
 
-    def visit(output: Output) -> None:
-        if output not in ordered:
-            for each in output.all_inputs():
+    def visit(stage: "Stage") -> None:
+        if stage.fingerprint not in ordered:
+            for each in stage.inputs:
                 visit(each)
-            ordered[output] = None
+            ordered[stage.fingerprint] = stage
 
-    for output in outputs:
-        visit(output)
-    return list(ordered)
+    for task in tasks:
+        for member in task.members:
+            visit(member)
+    return list(ordered.values())
 
 
-def in_groups(outputs: Sequence[Output]) -> list[list[Output]]:
-    """Those of one stage and settings, each group after all that it needs. Inputs must come first."""
-    depths: dict[Output, int] = {}
-    for output in with_ancestors(outputs):
-        depths[output] = 1 + max((depths[each] for each in output.all_inputs()), default=0)
+def in_groups(stages: Sequence["Stage"]) -> list[list["Stage"]]:
+    """The videos of one stage and settings together, each group after all that it needs."""
+    depths: dict[str, int] = {}
+    for stage in walk(stages):
+        depths[stage.fingerprint] = 1 + max((depths[each.fingerprint] for each in stage.inputs), default=0)
     groups = defaultdict(list)
-    for output in sorted(outputs, key=depths.__getitem__):
-        groups[output.stage, output.settings, depths[output], output.source is None and output].append(output)
+    for stage in sorted(stages, key=lambda each: depths[each.fingerprint]):
+        alike = stage.all_settings if stage.is_per_video else stage.fingerprint
+        groups[type(stage), depths[stage.fingerprint], alike].append(stage)
     return list(groups.values())
 
 
-def balanced(outputs: Sequence[Output], count: int) -> list[list[Output]]:
+def footage_s(stages: Sequence["Stage"]) -> float:
+    names = {stage.source_name for stage in stages} - {""}
+    return sum(stages[0].project.source(name).duration_s for name in names)
+
+
+def balanced(group: Sequence["Stage"], count: int) -> list[list["Stage"]]:
     """At most `count` batches with about the same length of footage. A video's files stay together."""
     videos = defaultdict(list)
-    for output in outputs:
-        videos[output.provenance.source].append(output)
-    batches: list[list[Output]] = [[] for _ in range(min(count, len(videos)))]
+    for stage in group:
+        videos[stage.source_name].append(stage)
+    batches: list[list[Stage]] = [[] for _ in range(min(count, len(videos)))]
     loads_s = [0.0] * len(batches)
-    for some in sorted(videos.values(), key=lambda some: -footage_s(some[:1])):
+    for some in sorted(videos.values(), key=lambda some: -footage_s(some)):
         lightest = loads_s.index(min(loads_s))
         batches[lightest] += some
-        loads_s[lightest] += footage_s(some[:1]) + 1e-3
+        loads_s[lightest] += footage_s(some) + 1e-3
     return batches
 
 
-def footage_s(outputs: Sequence[Output]) -> float:
-    return sum(output.source.duration_s for output in outputs if output.source)
+def unreadable(stages: Iterable["Stage"]) -> dict[str, str]:
+    """The videos that these stages could not read, and why."""
+    reading = (each for each in stages if each.reads_video)
+    return {
+        each.source_name: why
+        for each in reading
+        if (why := each.project.source(each.source_name).failure or each.failure())
+    }
 
 
-def luigi_tasks(missing: Sequence[Output], workers: int, devices: list[str]) -> list[Stage]:
-    """One batch of each stage for each worker."""
-    task_of: dict[Output, Stage] = {}
-    tasks, turns = [], cycle(devices)
-    for group in in_groups(missing):
-        batches = balanced(group, workers)
-        takes_all = len(batches) == 1 and group[0].stage.uses_gpu
-        for batch, machine in zip(
-            batches, shares(len(batches), [next(turns)] if takes_all else devices), strict=True
-        ):
-            # Also those behind a file that exists, since a stage may read its inputs' inputs.
-            needed = map(task_of.get, with_ancestors(batch))
-            task = batch[0].stage(batch, machine, [each for each in dict.fromkeys(needed) if each])
-            if takes_all:  # several such tasks, as in RunExperiments, take turns on a device
-                task.resources = {f"egopass_{machine.device}_{RUN_ID}": 1}
-            task_of.update(dict.fromkeys(batch, task))
-            tasks.append(task)
-    return tasks
+def latest_files(task: "Stage") -> dict[str, Path]:
+    """By video, the stage's file or, until that is made, its newest of other settings or an older egopass."""
+    found = {each.source_name: each.path for each in task.members if each.path.exists()}
+    if missing := {each.source_name for each in task.members} - found.keys():
+        stored = sorted(stored_files(task.project.workdir), key=lambda pair: pair[0].stat().st_mtime)
+        by_fingerprint = {provenance.fingerprint: provenance for _, provenance in stored}
+        for path, provenance in stored:
+            if provenance.stage == task.title and provenance.source in missing:
+                first = provenance
+                while first.inputs and first.inputs[0] in by_fingerprint:
+                    first = by_fingerprint[first.inputs[0]]
+                is_same_video = (
+                    first.settings.get("video") == task.project.source(provenance.source).content_id
+                )
+                if is_same_video and "labelled_times" not in first.settings:
+                    found[provenance.source] = path
+    return {name: path for name, path in found.items() if not read_provenance(path).failure}
 
 
-def unreadable(outputs: Iterable[Output]) -> dict[str, str]:
-    """The videos among these outputs' that could not be read, and why."""
-    first = ((each.source, each) for each in outputs if each.source and not each.inputs)
-    return {source.name: why for source, each in first if (why := source.failure or each.failure())}
+def prepare(stages: Iterable["Stage"]) -> None:
+    for stage in {(type(each), *each.declared.items()): each for each in stages}.values():
+        stage.prepare()
+
+
+def delete(stages: Sequence["Stage"], known: Sequence["Stage"] = ()) -> None:
+    """Deletes their files and all that was made from those, under any settings.
+
+    `known` are stages whose files may be missing or damaged, and so cannot tell what they were made from.
+    """
+    files, children = defaultdict(set), defaultdict(set)
+    planned = [(stage.path, stage.provenance) for stage in (*stages, *known)]
+    for path, provenance in (*planned, *stored_files(stages[0].project.workdir)):
+        files[provenance.fingerprint].add(path)
+        for parent in provenance.inputs:
+            children[parent].add(provenance.fingerprint)
+
+    def delete_from(fingerprint: str) -> None:
+        # The last made goes first, so that a kill in between leaves no file without its inputs.
+        for child in children.pop(fingerprint, ()):
+            delete_from(child)
+        for path in files.pop(fingerprint, ()):
+            path.unlink(missing_ok=True)
+
+    for stage in stages:
+        delete_from(stage.fingerprint)

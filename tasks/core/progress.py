@@ -20,7 +20,8 @@ T = TypeVar("T")
 class Progress:
     def __init__(self, title: str, total: float, unit: str, done: float) -> None:
         self._title, self._total, self._unit = title, max(total, 1), unit
-        self._done = self._done_at_start = done
+        self.done = done
+        self._first_advance: tuple[float, float] | None = None
         self._note = ""
         self._start_s = self._logged_s = time.monotonic()
         self.bar = tqdm(
@@ -34,17 +35,23 @@ class Progress:
         )
 
     def advance(self, amount: float = 1, note: str = "") -> None:
-        amount = min(amount, self._total - self._done)  # a total may be an estimate
-        self._done += amount
+        amount = min(amount, self._total - self.done)  # a total may be an estimate
+        self.done += amount
+        self._first_advance = self._first_advance or (time.monotonic(), self.done)
         self._note = note
         self.bar.set_postfix_str(note, refresh=False)
         self.bar.update(amount)
         if self.bar.disable and time.monotonic() - self._logged_s >= LOG_INTERVAL_S:
             self._logged_s = time.monotonic()
-            left_s = (
-                self._elapsed_s() * (self._total - self._done) / max(self._done - self._done_at_start, 1e-9)
-            )
-            self._log(f"{self._done:.0f}/{self._total:.0f} {self._unit}, {tqdm.format_interval(left_s)} left")
+            self._log(f"{self.done:.0f}/{self._total:.0f} {self._unit}{self._estimate()}")
+
+    def _estimate(self) -> str:
+        """From the first advance on, since what comes before it is mostly loading."""
+        since_s, done_then = self._first_advance or (0.0, self.done)
+        if self.done <= done_then:
+            return ""
+        left_s = (time.monotonic() - since_s) * (self._total - self.done) / (self.done - done_then)
+        return f", {tqdm.format_interval(left_s)} left"
 
     def counting(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
@@ -52,7 +59,7 @@ class Progress:
             self.advance()
 
     def finish(self) -> None:
-        self._log(f"{self._done:.0f} {self._unit} in {self._elapsed_s():.1f} s")
+        self._log(f"{self.done:.0f} {self._unit} in {self._elapsed_s():.1f} s")
 
     def _elapsed_s(self) -> float:
         return time.monotonic() - self._start_s

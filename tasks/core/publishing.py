@@ -1,95 +1,111 @@
-"""Undoing a stage, and keeping the work folder's top in step with the current settings."""
+"""Keeps copies of the current results at the work folder's top. We replace or remove only what we wrote."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Sequence
 
+from models.errors import UserError
 from storage.core.atomic import write_if_changed
-from storage.core.h5 import read_arrays
 from storage.core.hashing import digest
-from storage.core.provenance import stored_files
-from storage.core.workdir import read_claims, write_claims
-from storage.video.sources import whole_id
-from tasks.core.stage import Output
-from tasks.plan import Plan
+from storage.core.workdir import SETTINGS_FILE, read_newest_run
+from storage.results.published import Published, content_id, read_published, write_published
+from tasks.core.flags import changed_settings, resolve
+from tasks.core.graph import unreadable, walk
+from tasks.core.project import Project
+from tasks.core.stage import Stage
 
 log = logging.getLogger("egopass")
 
-
-def invalidate(plan: Plan, outputs: Sequence[Output]) -> None:
-    """Deletes these files and all that was made from them, under any settings."""
-    known = [(output.path, output.provenance) for output in plan.outputs]
-    known += stored_files(plan.workdir)
-    files, children = defaultdict(set), defaultdict(set)
-    for path, provenance in known:
-        files[provenance.fingerprint].add(path)
-        for parent in provenance.inputs:
-            children[parent].add(provenance.fingerprint)
-
-    def delete(fingerprint: str) -> None:
-        # The last made goes first, so that a kill in between leaves no file without its inputs.
-        for child in children.pop(fingerprint, ()):
-            delete(child)
-        for path in files.pop(fingerprint, ()):
-            path.unlink(missing_ok=True)
-
-    for output in outputs:
-        delete(output.provenance.fingerprint)
+MAX_NAMED = 10
 
 
-def mended(outputs: Sequence[Output]) -> list[Output]:
-    """Records of failure whose video is no longer the same. A repair can miss all of the sampled bytes."""
-    return [
-        output
-        for output in outputs
-        if output.source and not output.source.failure and not output.inputs and output.failure()
-        if read_arrays(output.path, "failure")["whole_id"][0] != whole_id(output.source)
+def publishers(tasks: Sequence[Stage]) -> list[Stage]:
+    """The stages behind these tasks whose results belong at the top. Variants of other settings are not."""
+    stages = [each for each in walk(tasks) if each.publishes and each.all_settings == tasks[0].all_settings]
+    return list(dict.fromkeys(each.clone(only=None) if each.only else each for each in stages))
+
+
+def owns_top(project: Project) -> bool:
+    """Not where the folder remembers other settings, or a newer run on other inputs has started."""
+    remembers = (project.workdir / SETTINGS_FILE).exists()
+    is_newest = read_newest_run(project.workdir) in (project.id, project.previous_run)
+    return is_newest and (not remembers or resolve({}, "", project.workdir) == project.settings)
+
+
+def check_room(task: Stage) -> None:
+    workdir = task.project.workdir
+    record = read_published(workdir)
+    for stage in publishers([task]):
+        for index, path in enumerate(workdir / name for name in stage.publishes):
+            is_foreign = path.exists() and not record.origin(path)
+            if is_foreign and not (stage.complete() and path.read_bytes() == stage.published()[index]):
+                raise UserError(
+                    f"{workdir} already holds a {path.name} that egopass did not write, which would be lost; "
+                    "move it, or choose another --workdir."
+                )
+
+
+def missing_footage(project: Project, record: Published, failed: Sequence[str] = ()) -> list[str]:
+    """The videos behind the published results that have vanished, or can no longer be read."""
+    working = {source.name: source.content_id for source in project.readable if source.name not in failed}
+    ids = set(working.values())
+    return [name for name, content in record.footage.items() if name not in working and content not in ids]
+
+
+def vanished_note(project: Project) -> str:
+    present = {source.name for source in project.sources}
+    names = [
+        name for name in missing_footage(project, read_published(project.workdir)) if name not in present
     ]
+    more = f" and {len(names) - MAX_NAMED} more" if names[MAX_NAMED:] else ""
+    listed = ", ".join(names[:MAX_NAMED])
+    return f"Missing since the last run, so left out: {listed}{more}. Is a disk unplugged?" if names else ""
 
 
-def _claims(plan: Plan) -> dict[str, str]:
-    """By the first of the files that share a name, on which all goals agree."""
-    return {name: each.provenance.fingerprint for each in plan.tops[::-1] for name in each.stage.publishes}
+def publish(task: Stage, goals: Sequence[Stage]) -> None:
+    """`goals` are all that can run in the folder. Of two results with one name, the later is put there."""
+    project, workdir = task.project, task.project.workdir
+    record, everything = read_published(workdir), publishers(goals)
+    own = [each for each in publishers([task]) if each in everything]
+    failed = list(unreadable(walk(goals)))
+    # While footage is missing, a command changes only the results that it was asked for.
+    is_whole = not missing_footage(project, record, failed)
+    stages = everything if is_whole else own
+    settings_id = digest(changed_settings(project.settings))
+    origins = {name: record.origin(workdir / name) for stage in everything for name in stage.publishes}
 
+    done = {name: stage for stage in stages if stage.members and stage.complete() for name in stage.publishes}
+    contents, replaced = {}, set()
+    for stage in dict.fromkeys(done.values()):
+        new = [name for name in stage.publishes if done[name] is stage and not _is_from(origins[name], stage)]
+        for name, content in zip(stage.publishes, stage.published() if new else (), strict=bool(new)):
+            path = workdir / name
+            if name in new and (origins[name] or not path.exists() or path.read_bytes() == content):
+                record.add(name, content, stage.fingerprint, stage.members[0].path)
+                contents[name] = content
+                replaced.add(stage.fingerprint)
+    write_published(workdir, record)  # first, so that a kill in between leaves no file of ours unrecorded
+    for name, content in contents.items():
+        write_if_changed(workdir / name, content)
+        record.files[name] = {content_id(content): record.files[name][content_id(content)]}
 
-def claim_top(plan: Plan) -> None:
-    """Another goal's claims stand while the settings do."""
-    settings, earlier = {"": digest(asdict(plan.settings))}, read_claims(plan.workdir)
-    standing = earlier if settings.items() <= earlier.items() else settings
-    write_claims(plan.workdir, standing | _claims(plan))
-
-
-def is_superseded(plan: Plan) -> bool:
-    """Whether a run that started later, on other settings or videos, owns the work folder's top."""
-    newest = read_claims(plan.workdir)
-    return bool(newest) and not _claims(plan).items() <= newest.items()
-
-
-def top_files(plan: Plan) -> Iterator[tuple[Path, bytes | None]]:
-    """What each file at the work folder's top should hold; None where its stage is not done.
-
-    The report with the experiments' tables comes after the plain one, and takes its place once it is there.
-    """
-    contents: dict[str, bytes | None] = {name: None for each in plan.tops for name in each.stage.publishes}
-    for output in (each for each in plan.tops if each.path.exists()):
-        contents.update(zip(output.stage.publishes, output.stage.published(output), strict=True))
-    return ((plan.workdir / name, content) for name, content in contents.items())
-
-
-def is_published(plan: Plan) -> bool:
-    return all((path.read_bytes() if path.exists() else None) == content for path, content in top_files(plan))
-
-
-def publish(plan: Plan) -> None:
-    """The top holds only copies, so taking one away loses nothing."""
-    outdated = []
-    for path, content in top_files(plan):
-        if content is not None:
-            write_if_changed(path, content)
-        elif path.exists():
-            outdated.append(path.name)
-            path.unlink(missing_ok=True)
+    has_new_settings = is_whole and record.settings_id not in ("", settings_id)
+    outdated = {
+        name: None
+        for stage in everything
+        if has_new_settings or (replaced and any(each.fingerprint in replaced for each in walk([stage])))
+        for name in stage.publishes
+        if name not in done and (origin := origins[name]) and (workdir / origin[1]).exists()
+        if not _is_from(origin, stage)
+    }
+    for name in outdated:
+        (workdir / name).unlink(missing_ok=True)
     if outdated:
         log.info("Out of date, so no longer at the top of the work folder: %s.", ", ".join(outdated))
+    if is_whole or any(stage.kind == "model" for stage in own):
+        record.footage = {each.name: each.content_id for each in project.readable if each.name not in failed}
+        record.settings_id = settings_id
+    write_published(workdir, record)
+
+
+def _is_from(origin: list[str] | None, stage: Stage) -> bool:
+    return origin is not None and origin[0] == stage.fingerprint

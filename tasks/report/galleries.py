@@ -14,8 +14,8 @@ from storage.results.maps import read_prior
 from storage.results.poses import read_poses
 from storage.results.scores import read_summary
 from tasks.core.devices import Machine
-from tasks.core.stage import Output
-from tasks.student.train import load_student
+from tasks.core.stage import Stage
+from tasks.student.loading import load_student
 
 if TYPE_CHECKING:
     from models.student.network import Student
@@ -24,11 +24,11 @@ FRAMES_PER_GALLERY = 4
 TILE_BOX = (512, 384)
 
 
-def galleries(scores: Output, machine: Machine) -> dict[str, Any]:
+def galleries(scores: Stage, machine: Machine) -> dict[str, Any]:
     if not read_summary(scores.path)["n"]:
         return {"successes": [], "mistakes": [], "undetected": []}
     table = read_arrays(scores.path, "scores")
-    student = load_student(scores.input("model").path, machine)
+    student = load_student(scores.requires()["model"].path, machine)
     surest_first = np.argsort(-table["confidence"], kind="stable")
     right, detected = table["right"][surest_first, 0], table["detected"][surest_first]
     chosen = {
@@ -51,16 +51,16 @@ def _spread(rows: np.ndarray) -> np.ndarray:
     ]
 
 
-def _panels(scores: Output, frame_score: dict[str, Any], student: "Student") -> dict[str, Any]:
+def _panels(scores: Stage, frame_score: dict[str, Any], student: "Student") -> dict[str, Any]:
     from models.student.network import predict_map
 
-    poses = next(each for each in scores.inputs["poses"] if each.provenance.source == frame_score["video"])
+    poses = next(each for each in scores.requires()["poses"] if each.source_name == frame_score["video"])
     posed = read_poses(poses.path)[frame_score["row"]]
-    (frame,) = read_frames(poses.input("frames").path, [frame_score["row"]])
+    (frame,) = read_frames(poses.requires().path, [frame_score["row"]])
     size = paint.inside(frame.size, TILE_BOX)
     tile, people = paint.scaled(frame.pixels, size), posed.people.resized(posed.source_size, size)
     heat, activations = predict_map(student, frame.pixels)
-    teacher = pseudo_ground_truth(posed, read_prior(scores.input("prior").path), scores.settings)
+    teacher = pseudo_ground_truth(posed, read_prior(scores.input()["prior"].path), scores.settings)
     panels = {
         "frame": tile.copy(),
         "student": paint.with_heat(tile, paint.by_peak(heat)),

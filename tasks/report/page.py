@@ -1,84 +1,73 @@
 """BuildReport."""
 
-from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 from models.evaluation.summary import METHOD_NAMES, headline
-from models.records import Click
-from models.settings import UNSTATED
 from storage.core.hashing import digest
 from storage.core.tensors import read_tensors
 from storage.pages import picture_url, write_page
 from storage.pages.report.charts import line_chart
 from storage.results.maps import read_prior
 from storage.results.scores import read_summary
-from tasks.core.graph import unreadable, with_ancestors
-from tasks.core.stage import Output, Stage
+from tasks.core.devices import Resources
+from tasks.core.graph import unreadable, walk
+from tasks.core.stage import Stage
+from tasks.student.frames import ExtractFrames
+from tasks.student.score import ScoreTest
 
 MAX_LISTED = 100  # videos in a table or a list; with the galleries' fixed size, this bounds the page
 
 
-class BuildMainReport(Stage):
-    title = "BuildReport"
-    kind = "report"
-    suffix = ".html"
+class BuildReport(Stage):
+    """One self-contained page of the results."""
+
+    kind, suffix = "report", ".html"
+    slurm = Resources(cpus=1, memory_gb=8, time_min=60)
     publishes = ("report.html",)
 
-    @classmethod
-    def plan(
-        cls,
-        workdir: Path,
-        scores: Output,
-        frames: Sequence[Output],
-        clicks: Sequence[Click],
-        experiments: Output | None,
-    ) -> Output:
-        """`frames` are of all the videos, so that the page can name those that are unreadable."""
-        depends_on = {"study": digest([astuple(click) for click in clicks])}
-        inputs = {"scores": [scores], "frames": frames, "experiments": [experiments] if experiments else []}
-        return cls.planned(workdir, scores.settings, depends_on, inputs, detail=clicks)
+    def requires(self) -> dict[str, Any]:
+        """The frames of all the videos, so that the page can name those that are unreadable."""
+        return {"scores": self.clone(ScoreTest), "frames": self.clone(ExtractFrames)}
 
-    def make(self, outputs: Sequence[Output]) -> None:
+    def depends_on(self) -> dict[str, Any]:
+        return {"study": digest([astuple(click) for click in self.project.clicks])}
+
+    def run(self) -> None:
         from models.drawing import paint
         from tasks.report.galleries import galleries
         from tasks.report.study import study_section
 
-        (output,) = outputs
-        scores = output.input("scores")
+        scores, experiments = self.requires()["scores"], self.requires().get("experiments")
         summary = read_summary(scores.path)
-        arrays, about = read_tensors(scores.input("model").path)
-        prior = paint.coloured(paint.by_peak(read_prior(scores.input("prior").path)), (640, 360))
+        arrays, about = read_tensors(scores.input()["model"].path)
+        prior = paint.coloured(paint.by_peak(read_prior(scores.input()["prior"].path)), (640, 360))
         write_page(
-            output.path,
+            self.path,
             "report/report.html",
-            output.provenance,
+            self.provenance,
             headline=headline(summary),
             summary=summary,
             names=METHOD_NAMES,
             most=MAX_LISTED,
-            unreadable=unreadable(with_ancestors([output])),
+            unreadable=unreadable(walk([self])),
             prior=picture_url(prior, 90),
             loss=line_chart(arrays["loss"]),
             model=about,
             settings=_settings_used(scores),
             hindsight=bool(about.get("known_frames")),
-            experiments=next((read_summary(each.path) for each in output.inputs["experiments"]), None),
-            study=study_section(scores, output.detail),
+            experiments=read_summary(experiments.path) if experiments else None,
+            study=study_section(scores, self.project.clicks),
             **galleries(scores, self.machine),
         )
 
 
-def _settings_used(scores: Output) -> dict[str, Any]:
-    """Those that the stages depend on. A path stays out, since a report gets passed around."""
-    names = {name: None for each in with_ancestors([scores]) for name in each.provenance.settings}
-    names |= dict.fromkeys(UNSTATED)
-    values = {
-        name: getattr(scores.settings, name)
-        for name in names
-        if name not in ("labels", "study") and hasattr(scores.settings, name)
-    }
+def _settings_used(scores: Stage) -> dict[str, Any]:
+    """A path stays out, since a report gets passed around."""
+    values = {name: getattr(stage.settings, name) for stage in walk([scores]) for name in stage.uses}
     return {
-        name: Path(value).name if Path(str(value)).is_absolute() else value for name, value in values.items()
+        name: Path(each).name if Path(str(each)).is_absolute() else each
+        for name, each in values.items()
+        if each != ""
     }

@@ -9,23 +9,22 @@ from models.drawing import paint
 from models.evaluation.scoring import NOBODY
 from models.evaluation.study import Place, Question, agrees, disagreements, lands_in, participant_scores
 from models.records import Click
-from models.split import by_source
 from storage.core.h5 import read_arrays
 from storage.pages import picture_url
 from storage.results.frames import read_frames
 from storage.results.poses import read_poses
 from storage.results.scores import read_summary
-from tasks.core.stage import Output
+from tasks.core.stage import Stage
 
 FRAMES_SHOWN = 6
 TILE_BOX = (640, 480)
 
 
-def study_section(scores: Output, clicks: Sequence[Click]) -> dict[str, Any] | None:
+def study_section(scores: Stage, clicks: Sequence[Click]) -> dict[str, Any] | None:
     if not clicks or not read_summary(scores.path)["n"]:
         return None
-    table, labels = read_arrays(scores.path, "scores"), by_source(scores.detail.labels)
-    poses = {each.provenance.source: each for each in scores.inputs["poses"] if not each.failure()}
+    table, labels = read_arrays(scores.path, "scores"), scores.project.labels_of["test"]
+    poses = {each.source_name: each for each in scores.requires()["poses"] if not each.failure()}
     posed = {name: read_poses(each.path) for name, each in poses.items()}
     questions: dict[Place, Question] = {}
     rows: dict[Place, int] = {}
@@ -40,12 +39,12 @@ def study_section(scores: Output, clicks: Sequence[Click]) -> dict[str, Any] | N
     frames = []
     for some in disagreements(clicks, questions)[:FRAMES_SHOWN]:
         place = some[0].source, some[0].time_s
-        frames.append(_tile(poses[place[0]].input("frames"), rows[place], questions[place], some, numbers))
+        frames.append(_tile(poses[place[0]].requires(), rows[place], questions[place], some, numbers))
     return {"participants": participants, "frames": frames}
 
 
 def _tile(
-    frames: Output, row: int, question: Question, clicks: Sequence[Click], numbers: dict[str, int]
+    frames: Stage, row: int, question: Question, clicks: Sequence[Click], numbers: dict[str, int]
 ) -> dict[str, Any]:
     (frame,) = read_frames(frames.path, [row])
     size = paint.inside(frame.size, TILE_BOX)
@@ -54,7 +53,7 @@ def _tile(
     if question.pick_xyxy is not None:
         paint.draw_box(tile, question.pick_xyxy * scale, paint.WHITE)
     return {
-        "place": frame.name or f"{frames.provenance.source} at {frame.time_s:.1f} s",
+        "place": frame.name or f"{frames.source_name} at {frame.time_s:.1f} s",
         "picture": picture_url(tile),
         "student_right": question.student_right,
         "dissenting": sum(not agrees(click, question) for click in clicks),

@@ -1,57 +1,43 @@
 """ExtractFrames."""
 
-import logging
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from typing import Any
 
-from models.errors import UnreadableSource
-from models.records import Frame, Source
-from models.settings import Settings
-from storage.core.h5 import write_failure
+from models.records import Source
 from storage.core.hashing import digest
 from storage.results.frames import write_frames
-from storage.video.sources import exact_frames, sampled_frames, whole_id
-from tasks.core.progress import progress
-from tasks.core.stage import Output, Stage
-
-log = logging.getLogger("egopass")
+from storage.video.sources import exact_frames, sampled_frames
+from tasks.core.devices import Resources
+from tasks.core.video_stage import VideoStage
 
 
-class ExtractVideoFrames(Stage):
-    title = "ExtractFrames"
-    kind = "frames"
+class ExtractFrames(VideoStage):
+    """Evenly spaced samples of every video, and each labelled frame exactly."""
 
-    @classmethod
-    def plan(cls, workdir: Path, settings: Settings, source: Source, times_s: Sequence[float] = ()) -> Output:
-        """The frames at the labelled times, or without any, the steady samples."""
-        depends_on: dict[str, object] = {"video": source.content_id, "frame_side_px": settings.frame_side_px}
-        if times_s:
-            depends_on["labelled_times"] = digest(times_s)
-        elif not source.pictures:
-            depends_on["sample_fps"] = settings.sample_fps
-        return cls.planned(workdir, settings, depends_on, {}, source, times_s)
+    kind, unit, reads_video = "frames", "frames", True
+    slurm = Resources(cpus=4, memory_gb=4, time_min=120)
 
-    def make(self, outputs: Sequence[Output]) -> None:
-        with progress(self.title, sum(map(expected_frames, outputs)), "frames") as tracker:
-            for output in outputs:
-                try:
-                    write_frames(output.path, output.provenance, tracker.counting(self._frames(output)))
-                except UnreadableSource as error:
-                    log.warning("Skipping %s: %s.", output.provenance.source, error)
-                    seen = whole_id(output.source) if output.source and not output.source.failure else ""
-                    write_failure(output.path, output.provenance, str(error), seen)
+    @property
+    def uses(self) -> list[str]:
+        takes_samples = not self.labelled and not (self.only and self.source.pictures)
+        return ["frame_side_px", "sample_fps"] if takes_samples else ["frame_side_px"]
 
-    def _frames(self, output: Output) -> Iterator[Frame]:
-        source, side_px, threads = output.source, self.settings.frame_side_px, self.machine.threads
-        assert source
-        if source.failure:
-            raise UnreadableSource(source.failure)
-        if output.detail:
-            return exact_frames(source, output.detail, side_px, threads)
-        return sampled_frames(source, self.settings.sample_fps, side_px, threads)
+    def covers(self) -> list[Source]:
+        """An unreadable video gets a file too, by which the report names it."""
+        return list(super().covers() if self.labelled else self.project.sources)
 
+    def depends_on(self) -> dict[str, Any]:
+        times = {"labelled_times": digest([label.time_s for label in self.video_labels])}
+        return {"video": self.source.content_id, **(times if self.labelled else {})}
 
-def expected_frames(output: Output) -> int:
-    assert output.source
-    steady = len(output.source.pictures) or int(output.source.duration_s * output.settings.sample_fps) + 1
-    return len(output.detail) or steady
+    def amount(self) -> int:
+        known = len(self.video_labels) or len(self.source.pictures)
+        return known or int(self.source.duration_s * self.settings.sample_fps) + 1
+
+    def run(self) -> None:
+        side_px, threads = self.settings.frame_side_px, self.machine.threads
+        if self.labelled or self.source.pictures:
+            times_s = [label.time_s for label in self.video_labels] or range(len(self.source.pictures))
+            frames = exact_frames(self.source, times_s, side_px, threads)
+        else:
+            frames = sampled_frames(self.source, self.settings.sample_fps, side_px, threads)
+        write_frames(self.path, self.provenance, self.progress.counting(frames))

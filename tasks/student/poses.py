@@ -1,20 +1,19 @@
 """InferPoses."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from models.records import Frame, PosedFrame
-from models.settings import Settings
-from storage.core.downloads import hub_id
-from storage.core.h5 import write_failure
-from storage.core.hashing import model_id
+from storage.core.model_files import ModelFile
 from storage.results.frames import frame_times, read_frames
 from storage.results.poses import write_poses
-from tasks.core.progress import progress
-from tasks.core.stage import Output, Stage
-from tasks.pretrained import fetch_people_models
+from tasks import pretrained
+from tasks.core.devices import Resources
+from tasks.core.project import PoseFiles
+from tasks.core.stage import Stage
+from tasks.core.video_stage import VideoStage
+from tasks.student.frames import ExtractFrames
 
 if TYPE_CHECKING:
     from models.people.finder import PeopleFinder
@@ -24,29 +23,68 @@ FRAMES_PER_BATCH = 32
 T = TypeVar("T")
 
 
-def people_settings(settings: Settings) -> dict[str, object]:
-    """The settings that decide who is found."""
-    found: dict[str, object] = {
-        "detector": hub_id(settings.detector, settings.models),
-        "keypoints": settings.keypoints,
-        "facing": "looks" if settings.facing_by_appearance else "pairs",
-    }
-    for tool, used in (("mmdet", settings.detector), ("mmpose", settings.keypoints)):
-        if used == tool:
-            found |= {
-                name: model_id(getattr(settings, name)) for name in (f"{tool}_model", f"{tool}_checkpoint")
-            }
-    return found
+class InferPoses(VideoStage):
+    """The people in the extracted frames: boxes, keypoints and facing. `--poses` imports them instead."""
+
+    kind, unit = "poses", "frames"
+    slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
+
+    @property
+    def uses(self) -> list[str]:
+        return [
+            "poses",
+            *(["facing"] if self.all_settings.poses else pretrained.people_settings(self.all_settings)),
+        ]
+
+    def requires(self) -> ExtractFrames:
+        return self.clone(ExtractFrames)
+
+    def model_files(self) -> dict[str, ModelFile]:
+        files = pretrained.appearance_files(self.settings)
+        if not self.settings.poses:
+            files |= pretrained.detector_files(self.settings) | pretrained.keypoint_files(self.settings)
+        return files
+
+    def depends_on(self) -> dict[str, Any]:
+        imported = self.project.pose_files.get(self.source.name)
+        return pretrained.conversion() | ({"pose_files": imported.content_id} if imported else {})
+
+    def prepare(self) -> None:
+        super().prepare()
+        if not self.settings.poses:
+            pretrained.check_detector(self.settings)
+            if self.settings.keypoints == "mmpose":
+                pretrained.mmpose_files(self.settings)
+
+    def user_files_changed(self) -> bool:
+        imported = self.project.pose_files.get(self.source.name)
+        return imported is not None and PoseFiles.of(imported.by_name) != imported
+
+    def amount(self) -> int:
+        return len(frame_times(self.requires().path))
+
+    def load_networks(self) -> Any:
+        from tasks.networks import candidates, people_finder
+
+        build = candidates if self.settings.poses else people_finder
+        return build(self.settings, self.machine.device, self.machine.threads)
+
+    def run(self) -> None:
+        from tasks.student.imported_poses import imported_poses
+
+        if self.settings.poses:
+            posed = imported_poses(self)
+        else:
+            frames = read_frames(self.requires().path, threads=self.machine.threads)
+            posed = (each for _, each in with_people(frames, self.networks()))
+        write_poses(self.path, self.provenance, self.progress.counting(posed))
 
 
-def portable_people_settings(settings: Settings) -> dict[str, object]:
-    """For a model file, which finds people as its training did. A path becomes its content's id."""
-    used = {name: getattr(settings, name) for name in ("frame_side_px", *people_settings(settings))}
-    used["facing"] = "looks" if settings.facing_by_appearance else "pairs"
-    return {
-        name: {"id": model_id(str(value))} if Path(str(value)).is_absolute() else value
-        for name, value in used.items()
-    }
+def poses_for(stage: Stage, **parameters: Any) -> InferPoses:
+    """Facing by keypoint pairs can be judged from any poses, so such a variant shares the project's own."""
+    if stage.all_settings.facing == "pairs":
+        parameters["facing"] = stage.project.settings.facing
+    return stage.clone(InferPoses, **parameters)
 
 
 def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
@@ -60,46 +98,3 @@ def with_people(frames: Iterable[Frame], finder: "PeopleFinder") -> Iterator[tup
         for frame, people in zip(batch, finder([frame.pixels for frame in batch]), strict=True):
             in_source = people.resized(frame.size, frame.source_size)
             yield frame, PosedFrame(frame.time_s, in_source, frame.source_size, frame.name)
-
-
-def passing_failures_on(outputs: Sequence[Output], role: str) -> list[Output]:
-    """The outputs whose input could be read. The others get their input's record of failure."""
-    readable = []
-    for output in outputs:
-        if failure := output.input(role).failure():
-            write_failure(output.path, output.provenance, failure)
-        else:
-            readable.append(output)
-    return readable
-
-
-class InferVideoPoses(Stage):
-    title = "InferPoses"
-    kind = "poses"
-    uses_gpu = True
-
-    @classmethod
-    def plan(cls, workdir: Path, frames: Output, depends_on: dict[str, object]) -> Output:
-        """`depends_on` is people_settings(), which reads files and so is worked out once for all videos."""
-        return cls.planned(workdir, frames.settings, depends_on, {"frames": [frames]}, frames.source)
-
-    @classmethod
-    def fetch_models(cls, settings: Settings) -> None:
-        fetch_people_models(settings)
-
-    def make(self, outputs: Sequence[Output]) -> None:
-        outputs = passing_failures_on(outputs, "frames")
-        total = sum(len(frame_times(output.input("frames").path)) for output in outputs)
-        videos = self.posed_frames(outputs)
-        with progress(self.title, total, "frames") as tracker:
-            for output, frames in zip(outputs, videos, strict=True):
-                write_poses(output.path, output.provenance, tracker.counting(frames))
-
-    def posed_frames(self, outputs: Sequence[Output]) -> Iterator[Iterator[PosedFrame]]:
-        """Each output's frames in turn."""
-        from tasks.networks import people_finder
-
-        threads = self.machine.threads
-        finder = people_finder(self.settings, self.machine.device, threads)
-        videos = (read_frames(output.input("frames").path, threads=threads) for output in outputs)
-        return ((posed for _, posed in with_people(frames, finder)) for frames in videos)

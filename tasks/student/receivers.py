@@ -1,28 +1,86 @@
 """Training maps of receivers who are known: found in hindsight, or labelled by a person."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from models.evaluation.scoring import matches
-from models.records import Label, People, PosedFrame
+from models.records import People, PosedFrame, Source
 from models.teacher import receiver_map
 from storage.core.hashing import digest
 from storage.results.frames import write_frames
 from storage.results.maps import map_writer
 from storage.results.passes import read_passes
 from storage.results.poses import read_poses
-from storage.video.sources import exact_frames, has_changed
-from tasks.core.stage import Output, Stage
-from tasks.student.poses import passing_failures_on
+from storage.video.sources import exact_frames
+from tasks.core.stage import Stage
+from tasks.core.video_stage import VideoStage
+from tasks.student.frames import ExtractFrames
+from tasks.student.poses import poses_for
+from tasks.tracking.passes import FindPasses
 
 
-def _found_frames(passes: Output) -> list[PosedFrame]:
+class ExtractPassFrames(VideoStage):
+    """The frames about 2 s before each found pass."""
+
+    kind, uses, reads_video, slurm = "frames", ("frame_side_px",), True, ExtractFrames.slurm
+
+    def covers(self) -> Sequence[Source]:
+        return self.requires().covers()
+
+    def requires(self) -> FindPasses:
+        return self.clone(FindPasses)
+
+    def run(self) -> None:
+        times_s = [frame.time_s for frame in _before_passes(self.requires())]
+        frames = exact_frames(self.source, times_s, self.settings.frame_side_px, self.machine.threads)
+        write_frames(self.path, self.provenance, frames if times_s else [])
+
+
+class RenderReceivers(VideoStage):
+    """For `--teacher hindsight`, a map of who caught each found pass."""
+
+    kind = "pseudo_gt"
+
+    def covers(self) -> Sequence[Source]:
+        return self.clone(FindPasses).covers()
+
+    def requires(self) -> dict[str, Stage]:
+        return {"frames": self.clone(ExtractPassFrames)}
+
+    def run(self) -> None:
+        _write_receivers(self, _before_passes(self.clone(FindPasses)))
+
+
+class RenderLabels(VideoStage):
+    """For the supervised rows of RunExperiments, a map of each labelled receiver."""
+
+    kind = "pseudo_gt"
+
+    def requires(self) -> dict[str, Stage]:
+        return {"frames": self.clone(ExtractFrames), "poses": poses_for(self)}
+
+    def depends_on(self) -> dict[str, Any]:
+        return {"labels": digest([label.box_xyxy for label in self.video_labels])}
+
+    def check(self) -> None:
+        self.labelled = self.labelled or "train"
+        self.param_kwargs["labelled"] = self.labelled
+        super().check()
+
+    def run(self) -> None:
+        frames = []
+        for frame, label in zip(read_poses(self.input()["poses"].path), self.video_labels, strict=True):
+            # The label stands first, in place of its detection.
+            others = frame.people.boxes_xyxy[~matches(frame, np.array(label.box_xyxy))]
+            frames.append(replace(frame, people=People.of_boxes(np.vstack([label.box_xyxy, others]))))
+        _write_receivers(self, frames)
+
+
+def _before_passes(passes: FindPasses) -> list[PosedFrame]:
     """In order of time, each with its catcher first. A frame before two passes goes to the earlier."""
-    assert passes.source
     players = {
         time_s: boxes
         for each in reversed(read_passes(passes.path))
@@ -31,60 +89,13 @@ def _found_frames(passes: Output) -> list[PosedFrame]:
     return [PosedFrame(at, People.of_boxes(players[at]), passes.source.size) for at in sorted(players)]
 
 
-def _labelled_frames(poses: Output, labels: Sequence[Label]) -> Iterator[PosedFrame]:
-    """The label stands first, in place of its detection."""
-    for frame, label in zip(read_poses(poses.path), labels, strict=True):
-        others = frame.people.boxes_xyxy[~matches(frame, np.array(label.box_xyxy))]
-        yield replace(frame, people=People.of_boxes(np.vstack([label.box_xyxy, others])))
-
-
-class ExtractPassFrames(Stage):
-    title = "ExtractPassFrames"
-    kind = "frames"
-
-    @classmethod
-    def plan(cls, workdir: Path, passes: Output) -> Output:
-        return cls.planned(workdir, passes.settings, {}, {"passes": [passes]}, passes.source)
-
-    @classmethod
-    def user_files_changed(cls, output: Output) -> bool:
-        return output.source is not None and has_changed(output.source)
-
-    def make(self, outputs: Sequence[Output]) -> None:
-        for output in passing_failures_on(outputs, "passes"):
-            assert output.source
-            times_s = [frame.time_s for frame in _found_frames(output.input("passes"))]
-            frames = exact_frames(output.source, times_s, self.settings.frame_side_px, self.machine.threads)
-            write_frames(output.path, output.provenance, frames if times_s else [])
-
-
-class RenderReceivers(Stage):
-    title = "RenderReceivers"
-    kind = "pseudo_gt"
-
-    @classmethod
-    def plan_found(cls, workdir: Path, frames: Output) -> Output:
-        return cls.planned(workdir, frames.settings, {}, {"frames": [frames]}, frames.source)
-
-    @classmethod
-    def plan_labelled(cls, workdir: Path, poses: Output, labels: list[Label]) -> Output:
-        inputs = {"frames": [poses.input("frames")], "poses": [poses]}
-        depends_on = {"labels": digest([label.box_xyxy for label in labels])}
-        return cls.planned(workdir, poses.settings, depends_on, inputs, poses.source, labels)
-
-    def make(self, outputs: Sequence[Output]) -> None:
-        for output in passing_failures_on(outputs, "frames"):
-            if output.detail:
-                frames = list(_labelled_frames(output.input("poses"), output.detail))
-            else:
-                frames = _found_frames(output.input("frames").input("passes"))
-            players: dict[str, Any] = {
-                "boxes_xyxy": np.vstack(
-                    [np.zeros((0, 4)), *(each.people.boxes_xyxy for each in frames)], dtype=np.float32
-                ),
-                "offsets": np.cumsum([0, *(len(each.people) for each in frames)]),
-                "source_size": [each.source_size for each in frames],
-            }
-            with map_writer(output.path, output.provenance, **players) as write_map:
-                for frame in frames:
-                    write_map(frame.time_s, receiver_map(frame), frame.name)
+def _write_receivers(stage: Stage, frames: Sequence[PosedFrame]) -> None:
+    boxes = [each.people.boxes_xyxy for each in frames]
+    players: dict[str, Any] = {
+        "boxes_xyxy": np.vstack([np.zeros((0, 4)), *boxes], dtype=np.float32),
+        "offsets": np.cumsum([0, *map(len, boxes)]),
+        "source_size": [each.source_size for each in frames],
+    }
+    with map_writer(stage.path, stage.provenance, **players) as write_map:
+        for frame in frames:
+            write_map(frame.time_s, receiver_map(frame), frame.name)

@@ -4,19 +4,17 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from models.errors import Damaged, UserError
-from models.settings import Settings
-from models.split import Part
+from models.student.kinds import kind_of
 from models.student.schedule import (
     MAX_KEPT_FRAMES,
     TRAINING_SETTINGS,
@@ -26,19 +24,21 @@ from models.student.schedule import (
     schedule_for,
 )
 from storage.core.hashing import digest
-from storage.core.table import csv_text
-from storage.core.tensors import read_about, read_tensors, write_tensors
+from storage.core.model_files import ModelFile
+from storage.core.tensors import read_tensors, write_tensors
 from storage.results.examples import Examples, Inputs
 from storage.results.feature_cache import FeatureCache
-from tasks.core.devices import Machine, keep_freed_memory, use_torch_threads
+from storage.results.published import loss_csv
+from tasks.core.devices import Machine, Resources, keep_freed_memory, use_torch_threads
 from tasks.core.progress import progress
-from tasks.core.stage import Output, Stage, chosen
+from tasks.core.stage import Stage
+from tasks.pretrained import people_settings
 from tasks.student.examples import training_examples
-from tasks.student.poses import portable_people_settings
-from tasks.student.starting import fetch_start, start_settings, starting_student
+from tasks.student.receivers import RenderLabels, RenderReceivers
+from tasks.student.starting import backbone_weights, starting_student
+from tasks.student.teacher import RenderPseudoGT, training_videos
 
 if TYPE_CHECKING:
-    from models.student.network import Student
     from models.student.training import Trainer
 
 log = logging.getLogger("egopass")
@@ -50,59 +50,80 @@ SAVE_INTERVAL_S = 30.0
 STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGUSR2")  # Luigi keeps SIGUSR1 for itself
 
 
-class TrainStudent(Stage):
-    title = "TrainFCN"
-    kind = "model"
-    suffix = ".safetensors"
-    uses_gpu = True
+class TrainFCN(Stage):
+    """The student, trained on the teacher's maps."""
+
+    kind, suffix = "model", ".safetensors"
+    slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
     publishes = ("model.safetensors", "loss.csv")
 
-    @classmethod
-    def plan(
-        cls, workdir: Path, settings: Settings, maps: Sequence[Output], known: Sequence[Output], train: Part
-    ) -> Output:
-        """`maps` are the teacher's guesses, and `known` those of found or labelled receivers."""
-        depends_on = chosen(settings, TRAINING_SETTINGS) | start_settings(settings)
-        if known:
-            depends_on |= {"teacher": settings.teacher, "split": digest(train)}
-        return cls.planned(workdir, settings, depends_on, {"maps": maps, "known": known}, detail=train)
+    @property
+    def uses(self) -> list[str]:
+        own = kind_of(self.all_settings).uses
+        return [*TRAINING_SETTINGS, *own, "teacher", "train_frames", *self._people_settings]
 
-    @classmethod
-    def fetch_models(cls, settings: Settings) -> None:
-        fetch_start(settings)
+    @property
+    def _people_settings(self) -> list[str]:
+        """The model file holds these, so that it finds people as its training did."""
+        return ["frame_side_px", *people_settings(self.all_settings)]
 
-    @classmethod
-    def published(cls, output: Output) -> list[bytes]:
-        losses = read_tensors(output.path)[0]["loss"].tolist()
-        curve = csv_text(
-            [("step", "loss"), *((step + 1, round(loss, 6)) for step, loss in enumerate(losses))]
-        )
-        return [output.path.read_bytes(), curve.encode()]
+    def requires(self) -> dict[str, list[Stage]]:
+        """The teacher's guesses, and the maps of found or labelled receivers."""
+        if self.settings.teacher == "labels":
+            return {"guessed": [], "known": list(self.clone(RenderLabels, labelled="train").members)}
+        guessed: list[Stage] = [self.clone(RenderPseudoGT, **video) for video in training_videos(self)]
+        found = self.clone(RenderReceivers).members if self.settings.teacher == "hindsight" else []
+        return {
+            "guessed": guessed,
+            "known": [each for each in found if each.source.name in self.project.split.train],
+        }
 
-    def make(self, outputs: Sequence[Output]) -> None:
-        (output,) = outputs
-        examples = training_examples(output.inputs["maps"], output.inputs["known"], output.detail)
+    def model_files(self) -> dict[str, ModelFile]:
+        return {"backbone_weights": hub} if (hub := backbone_weights(self.settings)) else {}
+
+    def depends_on(self) -> dict[str, Any]:
+        return {"split": digest(self.project.split.train)}
+
+    def prepare(self) -> None:
+        super().prepare()
+        kind = kind_of(self.settings)
+        # Only weights that the user chose need trying, which saves importing torch.
+        if not kind.about or ("pose_weights" in kind.uses and self.settings.pose_weights):
+            use_torch_threads(1)  # a worker that is forked after torch has started threads hangs
+            starting_student(self.settings)
+
+    def published(self) -> list[bytes]:
+        return [self.path.read_bytes(), loss_csv(self.path)]
+
+    def describe(self) -> str:
+        return ""
+
+    def run(self) -> None:
+        examples = training_examples(**self.requires(), train=self.project.split.train)
         if self.settings.teacher == "hindsight" and not examples.known_frames:
             log.warning(
                 "No pass was found in the training videos, so the student learns from the priors alone."
             )
         trainer = self._new_trainer(schedule_for(len(examples), self.settings))
-        checkpoint = output.path.with_suffix(".checkpoint.safetensors")
+        checkpoint = self.path.with_suffix(".checkpoint.safetensors")
         with suppress(FileNotFoundError):
             trainer.resume(read_tensors(checkpoint)[0])
             log.info("%s: going on from step %d.", self.title, len(trainer.losses))
-        self._train(
-            trainer, examples, self._inputs(trainer, examples, output.path.parent), output, checkpoint
-        )
+        self._train(trainer, examples, checkpoint)
+        people = {name: getattr(self.settings, name) for name in self._people_settings}
         about = {
             "blueprint": asdict(trainer.student.config),
             "schedule": asdict(trainer.schedule),
             "known_frames": examples.known_frames,
             "caveats": caveats(self.settings),
-            "settings": portable_people_settings(self.settings),
-            "simulated": any(maps.source and maps.source.simulated for maps in output.all_inputs()),
+            # A path becomes its content's id, since a model file gets passed around.
+            "settings": {
+                name: {"id": self.declared[name]} if Path(str(value)).is_absolute() else value
+                for name, value in people.items()
+            },
+            "simulated": any(self.project.source(each.source_name).simulated for each in self.inputs),
         }
-        write_tensors(output.path, output.provenance, trainer.weights(), about)
+        write_tensors(self.path, self.provenance, trainer.weights(), about)
         checkpoint.unlink(missing_ok=True)
 
     def _new_trainer(self, schedule: Schedule) -> "Trainer":
@@ -116,11 +137,11 @@ class TrainStudent(Stage):
         log.info("%s: %d frames, %s (%s), on %s.", self.title, schedule.frames, name, state, device)
         return Trainer(student, schedule, device)
 
-    def _inputs(self, trainer: "Trainer", examples: Examples, folder: Path) -> Inputs:
+    def _inputs(self, trainer: "Trainer", examples: Examples) -> Inputs:
         pictures = partial(examples.pictures, size=trainer.student.config.input_size)
         if not keeps_features(self.settings, trainer.schedule):
             return pictures
-        cache = _feature_cache(folder, self.machine)
+        cache = _feature_cache(self.path.parent, self.machine)
         if len(cache.slots) > MAX_KEPT_FRAMES:
             cache.slots.clear()
         frames = [examples.frame_of(index) for index in range(len(examples))]
@@ -132,9 +153,8 @@ class TrainStudent(Stage):
                 tracker.advance()
         return lambda indices: [cache.get(frames[index]) for index in indices]
 
-    def _train(
-        self, trainer: "Trainer", examples: Examples, inputs: Inputs, output: Output, checkpoint: Path
-    ) -> None:
+    def _train(self, trainer: "Trainer", examples: Examples, checkpoint: Path) -> None:
+        inputs = self._inputs(trainer, examples)
         schedule, first = trainer.schedule, len(trainer.losses)
         start_s = saved_s = time.monotonic()
         steps = range(first, schedule.steps)
@@ -148,10 +168,10 @@ class TrainStudent(Stage):
                 tracker.advance(note=f"loss {np.mean(trainer.losses[-20:]):.4f}, {speed:.0f} frames/s")
                 stopping = stop.is_set()
                 if stopping or time.monotonic() - saved_s >= SAVE_INTERVAL_S:
-                    write_tensors(checkpoint, output.provenance, trainer.state(), {})
+                    write_tensors(checkpoint, self.provenance, trainer.state(), {})
                     saved_s = time.monotonic()
                 if stopping:
-                    raise UserError(
+                    raise KeyboardInterrupt(  # any other exception would let Luigi start the next task
                         f"Training was stopped and saved at step {first + count}; run again to go on."
                     )
 
@@ -185,29 +205,3 @@ def _catching_stops() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def find_model(path: Path) -> Path:
-    """The model file that a user means by a work folder or a file."""
-    file = path / TrainStudent.publishes[0] if path.is_dir() else path
-    if not file.is_file():
-        raise UserError(
-            f"{file} does not exist; name a model file, or a work folder in which TrainFCN is done."
-        )
-    try:
-        is_student = "blueprint" in read_about(file)
-    except Damaged:
-        is_student = False
-    if not is_student:
-        raise UserError(
-            f"{file} is damaged, or is no egopass student; name the model.safetensors of a work folder."
-        )
-    return file
-
-
-def load_student(path: Path, machine: Machine) -> "Student":
-    from models.student.network import StudentConfig, trained_student
-
-    use_torch_threads(machine.threads)
-    weights, about = read_tensors(path)
-    return trained_student(StudentConfig(**about["blueprint"]), weights, machine.device)

@@ -4,23 +4,22 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from models.errors import UnreadableSource
+from models.errors import UserError
 from models.people.interfaces import Detector
 from models.records import Detections, Frame, Pass, People, Source
 from models.settings import Settings
-from storage.core.h5 import create_h5, read_arrays, write_arrays, write_failure
+from storage.core.model_files import ModelFile
 from storage.results.passes import passes_csv, read_passes, write_passes
 from storage.video.decoding import Video, fitted_size
-from storage.video.sources import whole_id
-from tasks.core.progress import progress
-from tasks.core.stage import Output, Stage
-from tasks.pretrained import fetch_ball_models
-from tasks.student.poses import in_batches, people_settings
+from tasks import pretrained
+from tasks.core.devices import Resources
+from tasks.core.project import PASSES_FILE
+from tasks.core.video_stage import VideoStage
+from tasks.student.poses import in_batches
 
 if TYPE_CHECKING:
     from models.people.candidates import Candidates
@@ -29,44 +28,65 @@ if TYPE_CHECKING:
 log = logging.getLogger("egopass")
 
 
-class FindVideoPasses(Stage):
-    title = "FindPasses"
-    kind = "passes"
-    uses_gpu = True
+class FindPasses(VideoStage):
+    """The wearer's passes in each video, and who caught them."""
 
-    @classmethod
-    def plan(cls, workdir: Path, settings: Settings, sources: Sequence[Source]) -> list[Output]:
-        """For each video. Pictures have no time to reason over."""
-        detector = {name: value for name, value in people_settings(settings).items() if "det" in name}
-        shared = {"frame_side_px": settings.frame_side_px, **detector}
-        return [
-            cls.planned(workdir, settings, {"video": source.content_id, **shared}, {}, source)
-            for source in sources
-            if not source.pictures
-        ]
+    kind, unit, reads_video = "passes", "s", True
+    slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
+    publishes = (PASSES_FILE,)
 
-    @classmethod
-    def fetch_models(cls, settings: Settings) -> None:
-        fetch_ball_models(settings)
+    @property
+    def uses(self) -> list[str]:
+        return ["frame_side_px", *pretrained.detector_settings(self.all_settings)]
 
-    def make(self, outputs: Sequence[Output]) -> None:
-        from tasks import networks
+    def covers(self) -> list[Source]:
+        return [source for source in self.project.readable if not source.pictures]
 
-        device, threads = self.machine.device, self.machine.threads
-        detector = networks.detector(self.settings, device, threads)
-        candidates = networks.candidates(replace(self.settings, facing="pairs"), device, threads)
-        with progress(
-            self.title, sum(each.source.duration_s for each in outputs if each.source), "s"
-        ) as tracker:
-            for output in outputs:
-                assert output.source
-                try:
-                    found = self._find(output.source, detector, candidates, tracker.advance)
-                    write_passes(output.path, output.provenance, *found)
-                except UnreadableSource as error:
-                    log.warning("Skipping %s: %s.", output.source.name, error)
-                    seen = "" if output.source.failure else whole_id(output.source)
-                    write_failure(output.path, output.provenance, str(error), seen)
+    def check(self) -> None:
+        if not self.covers():
+            raise UserError("The footage holds only pictures, which show no pass; give --videos a video.")
+        super().check()
+
+    def model_files(self) -> dict[str, ModelFile]:
+        return pretrained.detector_files(self.settings) | pretrained.appearance_files(self.settings)
+
+    def depends_on(self) -> dict[str, Any]:
+        return {"video": self.source.content_id, **pretrained.conversion()}
+
+    def prepare(self) -> None:
+        super().prepare()
+        pretrained.check_detector(self.settings, needs_ball=True)
+
+    def found(self) -> dict[str, list[Pass]]:
+        """By video, for those that are done."""
+        done = (each for each in self.members if each.path.exists() and not each.failure())
+        return {each.source.name: read_passes(each.path) for each in done}
+
+    def published(self) -> list[bytes]:
+        return [passes_csv(self.found()).encode()]
+
+    def describe(self) -> str:
+        if not (passes := [each for some in self.found().values() for each in some]):
+            return "No pass by the wearer was found."
+        return (
+            f"The wearer's passes: {len(passes)}, of which {sum(bool(each.times_s) for each in passes)} show "
+            "the receiver about 2 s before.\nThey are model-labelled: confirm them with `egopass label`."
+        )
+
+    def amount(self) -> float:
+        return self.source.duration_s
+
+    def load_networks(self) -> tuple[Detector, "Candidates"]:
+        from tasks.networks import candidates, detector
+
+        machine = self.machine.device, self.machine.threads
+        by_pairs = Settings(models=self.settings.models, facing="pairs")
+        return detector(self.settings, *machine), candidates(by_pairs, *machine)
+
+    def run(self) -> None:
+        detector, candidates = self.networks()
+        found = self._find(self.source, detector, candidates, self.progress.advance)
+        write_passes(self.path, self.provenance, *found)
 
     def _find(
         self, source: Source, detector: Detector, candidates: "Candidates", advance: Callable[[float], None]
@@ -76,8 +96,6 @@ class FindVideoPasses(Stage):
         from models.tracking.tracks import MAX_GAP_S, Tracker
         from models.tracking.zoom import Zoom
 
-        if source.failure:
-            raise UnreadableSource(source.failure)
         video, side_px, threads = Video(source.path), self.settings.frame_side_px, self.machine.threads
         timeline = video.timeline
         if not 0 < timeline.step_s <= MAX_GAP_S:
@@ -119,28 +137,3 @@ def _detected(
         (frame, replace(each, boxes_xyxy=people.boxes_xyxy, scores=people.scores))
         for frame, each, people in zip(frames, found, others, strict=True)
     ]
-
-
-class ListPasses(Stage):
-    title = "ListPasses"
-    kind = "pass_list"
-    publishes = ("passes.csv",)
-
-    @classmethod
-    def plan(cls, workdir: Path, settings: Settings, passes: Sequence[Output]) -> Output:
-        return cls.planned(workdir, settings, {}, {"passes": passes})
-
-    @classmethod
-    def published(cls, output: Output) -> list[bytes]:
-        return [read_arrays(output.path, cls.kind, "csv")["csv"][0].encode()]
-
-    def make(self, outputs: Sequence[Output]) -> None:
-        (output,) = outputs
-        with create_h5(output.path, output.provenance) as file:
-            write_arrays(file, {"csv": [passes_csv(found_passes(output.inputs["passes"]))]})
-
-
-def found_passes(outputs: Sequence[Output]) -> dict[str, list[Pass]]:
-    """By video, for those that are done."""
-    done = (each for each in outputs if each.path.exists() and not each.failure())
-    return {each.provenance.source: read_passes(each.path) for each in done}

@@ -1,25 +1,23 @@
 """The stages of RunWhy that run a pretrained network."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
+import luigi
 import numpy as np
-from numpy.typing import ArrayLike
 
-from models.settings import Settings
 from models.why.full import by_concept
 from models.why.language import TEMPLATES, RememberingScorer, choose_wording, language_tables
-from models.why.vocabulary import CONCEPTS, Vocabulary, prompts
+from models.why.vocabulary import CONCEPTS, prompts
 from storage.core.downloads import PINNED, hub_folder
-from storage.core.h5 import create_h5, read_arrays, write_arrays
 from storage.core.hashing import digest, sampled_id
+from storage.core.model_files import HubModel, ModelFile
 from storage.labels.why_table import WhyRow
 from storage.results.why_sentences import read_sentence_scores, sentence_cache, write_sentence_scores
 from tasks.core.progress import progress
-from tasks.core.stage import Output, Stage
+from tasks.why.stage import WhyStage
 
 if TYPE_CHECKING:
     from models.why.siglip import Siglip
@@ -28,15 +26,6 @@ log = logging.getLogger("egopass")
 
 SIGLIP, GPT2 = "google/siglip2-base-patch16-224", "openai-community/gpt2"
 TABLE_NAMES = ["_".join(["log_p", *(CONCEPTS[i] for i in relation)]) for relation in TEMPLATES]
-
-
-def save(output: Output, arrays: Mapping[str, ArrayLike]) -> None:
-    with create_h5(output.path, output.provenance) as file:
-        write_arrays(file, arrays)
-
-
-def load(output: Output) -> dict[str, np.ndarray]:
-    return read_arrays(output.path, output.stage.kind)
 
 
 def load_siglip(models: str, threads: int) -> "Siglip":
@@ -55,85 +44,83 @@ def _set_up_torch(threads: int) -> None:
     transformers.logging.disable_progress_bar()
 
 
-class SiglipStage(Stage):
-    @classmethod
-    def fetch_models(cls, settings: Settings) -> None:
-        hub_folder(SIGLIP, settings.models)
+class SiglipStage(WhyStage):
+    def model_files(self) -> dict[str, ModelFile]:
+        return {"siglip_weights": HubModel(SIGLIP, self.settings.models)}
 
 
 class EmbedPictures(SiglipStage):
-    title = "EmbedPictures"
+    """SigLIP's features of the training pictures, or of the test pictures."""
+
+    side = luigi.ChoiceParameter(default="train", choices=["train", "test"], positional=False)
     kind = "why_features"
 
-    @classmethod
-    def plan(cls, workdir: Path, settings: Settings, side: str, rows: Sequence[WhyRow]) -> Output:
-        pictures = {
-            row.picture_id: row for row in sorted(rows, key=lambda row: row.picture_id) if row.picture
-        }
-        return cls.planned(
-            workdir, settings, {f"the set of {side} pictures": digest(list(pictures))}, {}, detail=pictures
+    @cached_property
+    def pictures(self) -> dict[str, WhyRow]:
+        rows = sorted(getattr(self.table, self.side), key=lambda row: row.picture_id)
+        return {row.picture_id: row for row in rows if row.picture}
+
+    def depends_on(self) -> dict[str, Any]:
+        return {f"the set of {self.side} pictures": digest(list(self.pictures))}
+
+    def user_files_changed(self) -> bool:
+        return any(
+            row.picture and sampled_id(row.picture) != row.picture_id for row in self.pictures.values()
         )
 
-    @classmethod
-    def user_files_changed(cls, output: Output) -> bool:
-        return any(sampled_id(row.picture) != row.picture_id for row in output.detail.values())
-
-    def make(self, outputs: Sequence[Output]) -> None:
-        (output,) = outputs
+    def run(self) -> None:
         siglip = load_siglip(self.settings.models, self.machine.threads)
-        with progress(self.title, len(output.detail), "pictures") as tracker:
+        with progress(self.title, len(self.pictures), "pictures") as tracker:
 
             def pictures() -> Iterator[np.ndarray]:
-                for row in output.detail.values():
+                for row in self.pictures.values():
                     yield row.pixels()
                     tracker.advance()
 
             features = siglip.embed_pictures(pictures())
-        save(output, {"picture_ids": np.array(list(output.detail), str), "features": features})
+        self.save({"picture_ids": np.array(list(self.pictures), str), "features": features})
 
-
-def read_features(output: Output, rows: Sequence[WhyRow]) -> np.ndarray:
-    stored = load(output)
-    return stored["features"][np.searchsorted(stored["picture_ids"], [row.picture_id for row in rows])]
+    def features_of(self, rows: Sequence[WhyRow]) -> np.ndarray:
+        stored = self.load()
+        return stored["features"][np.searchsorted(stored["picture_ids"], [row.picture_id for row in rows])]
 
 
 class EmbedWords(SiglipStage):
-    title = "EmbedWords"
+    """The vector that SigLIP's text tower gives each word."""
+
     kind = "why_words"
 
-    @classmethod
-    def plan(cls, workdir: Path, settings: Settings, vocabulary: Vocabulary) -> Output:
-        return cls.planned(workdir, settings, {"vocabulary": digest(vocabulary)}, {}, detail=vocabulary)
+    def depends_on(self) -> dict[str, Any]:
+        return {"vocabulary": digest(self.project.vocabulary)}
 
-    def make(self, outputs: Sequence[Output]) -> None:
-        (output,) = outputs
-        phrases = prompts(output.detail)
+    def run(self) -> None:
+        phrases = prompts(self.project.vocabulary)
         with progress(self.title, len(phrases), "words") as tracker:
             vectors = load_siglip(self.settings.models, self.machine.threads).embed_phrases(phrases)
             tracker.advance(len(phrases))
-        save(output, dict(zip(CONCEPTS, by_concept(vectors, list(map(len, output.detail))), strict=True)))
+        self.save(
+            dict(zip(CONCEPTS, by_concept(vectors, list(map(len, self.project.vocabulary))), strict=True))
+        )
+
+    def vectors(self) -> list[np.ndarray]:
+        return list(map(self.load().__getitem__, CONCEPTS))
 
 
-def read_word_vectors(output: Output) -> list[np.ndarray]:
-    return list(map(load(output).__getitem__, CONCEPTS))
+class ScoreLanguage(WhyStage):
+    """How likely GPT-2 finds the words, alone and together."""
 
-
-class ScoreLanguage(Stage):
-    title = "ScoreLanguage"
     kind = "why_language"
 
-    @classmethod
-    def plan(cls, workdir: Path, settings: Settings, vocabulary: Vocabulary) -> Output:
-        return cls.planned(workdir, settings, {"vocabulary": digest(vocabulary)}, {}, detail=vocabulary)
+    def model_files(self) -> dict[str, ModelFile]:
+        return {"gpt2_weights": HubModel(GPT2, self.settings.models)}
 
-    @classmethod
-    def fetch_models(cls, settings: Settings) -> None:
-        hub_folder(GPT2, settings.models)
+    def depends_on(self) -> dict[str, Any]:
+        return {"vocabulary": digest(self.project.vocabulary)}
 
-    def make(self, outputs: Sequence[Output]) -> None:
+    def run(self) -> None:
         from models.why.gpt2 import Gpt2
 
-        (output,) = outputs
+        vocabulary = self.project.vocabulary
         _set_up_torch(self.machine.threads)
         network = cache(lambda: Gpt2(hub_folder(GPT2, self.settings.models)))
 
@@ -144,18 +131,17 @@ class ScoreLanguage(Stage):
         path = sentence_cache(digest([PINNED[GPT2], self.version]))
         keys, scores = read_sentence_scores(path)
         scorer = RememberingScorer(score_new, keys, scores)
-        tables = dict(zip(TABLE_NAMES, language_tables(output.detail, scorer), strict=True))
-        activities, places = choose_wording(output.detail, scorer)
-        words = dict(zip(CONCEPTS, output.detail, strict=True))
-        save(output, {**tables, **words, "activities": activities, "places": places})
+        tables = dict(zip(TABLE_NAMES, language_tables(vocabulary, scorer), strict=True))
+        activities, places = choose_wording(vocabulary, scorer)
+        words = dict(zip(CONCEPTS, vocabulary, strict=True))
+        self.save({**tables, **words, "activities": activities, "places": places})
         if len(scorer.keys) > len(keys):
             try:
                 write_sentence_scores(path, self.title, scorer.keys, scorer.scores)
             except OSError:
                 log.warning("Cannot write %s, so other work folders will score these sentences again.", path)
 
-
-def read_language(output: Output) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
-    """The tables, and the wording of the readings."""
-    stored = load(output)
-    return [stored.pop(name) for name in TABLE_NAMES], stored
+    def tables(self) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
+        """The tables, and the wording of the readings."""
+        stored = self.load()
+        return [stored.pop(name) for name in TABLE_NAMES], stored

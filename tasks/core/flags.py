@@ -2,20 +2,20 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from models.errors import UserError
-from models.settings import PRESETS, UNSTATED, Settings
+from models.settings import PRESETS, Settings
+from storage.core.hashing import model_id
+from storage.core.workdir import SETTINGS_FILE, read_remembered
 
 FIELDS = {field.name: field for field in fields(Settings)}
 BUILTIN = "builtin"
 SWITCH = {"true": True, "false": False}
-# These take a model's name, or a path to one.
-NAME_OR_PATH = ("detector", "backbone", "resnet101", "mmdet_model", "mmpose_model")
 
 
 def flag(name: str) -> str:
@@ -38,18 +38,23 @@ def help_text(field: Field) -> str:
     return field.metadata["help"] + choices + default
 
 
-def resolve(
-    flags: Mapping[str, object], preset: str, remembered: Mapping[str, object], where: Path
-) -> Settings:
-    """A flag beats the preset, which beats what the file `where` remembers, which beats the default."""
+def resolve(flags: Mapping[str, object], preset: str, workdir: Path | None) -> Settings:
+    """A flag beats the preset, which beats what the work folder remembers, which beats the default."""
     if preset and preset not in PRESETS:
         raise UserError(f'--preset cannot be "{preset}"; choose {" or ".join(PRESETS)}.')
-    remembered = {**UNSTATED, **remembered} if remembered else {}
-    values = {
-        name: parse(name, value, f"{where}: ") for name, value in remembered.items() if name not in flags
-    }
+    values = {}
+    if workdir:
+        remembered = read_remembered(workdir, but=flags) or {}
+        values = {
+            name: parse(name, each, f"{workdir / SETTINGS_FILE}: ") for name, each in remembered.items()
+        }
     values |= PRESETS.get(preset, {})
     return Settings(**values | {name: parse(name, value) for name, value in flags.items()})
+
+
+def changed_settings(settings: Settings) -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    return {name: value for name, value in vars(settings).items() if value != FIELDS[name].default}
 
 
 def parse(name: str, value: object, where: str = "") -> Any:
@@ -82,7 +87,7 @@ def parse(name: str, value: object, where: str = "") -> Any:
         return (
             "" if word in ("", "none") else text if (name, text) == ("videos", BUILTIN) else _absolute(text)
         )
-    is_path = name in NAME_OR_PATH and text != field.default and _is_model_path(text)
+    is_path = field.metadata["is_model"] and text != field.default and _is_model_path(text)
     return _absolute(text) if is_path else text.strip()
 
 
@@ -109,3 +114,26 @@ def check_paths(settings: Settings) -> None:
         if isinstance(value, str) and Path(value).is_absolute() and not Path(value).exists():
             drop = ", or `none`" if FIELDS[name].metadata["is_path"] and name != "videos" else ""
             raise UserError(f"{value} does not exist; give {flag(name)} the right path{drop}.")
+
+
+class DeclaredSettings:
+    """The settings as one stage sees them. Reading another is an error, since it would leave stale files."""
+
+    def __init__(self, stage: str, settings: Settings, names: Iterable[str]) -> None:
+        # Where the models lie changes no result.
+        vars(self).update({name: getattr(settings, name) for name in (*names, "models")}, _stage=stage)
+
+    def __getattr__(self, name: str) -> Any:
+        if isinstance(derived := getattr(Settings, name, None), property):
+            return derived.__get__(self)
+        hint = (
+            f"{self._stage} reads the setting {name}, so add that to its `uses`." if name in FIELDS else name
+        )
+        raise AttributeError(hint)
+
+
+def fingerprinted(name: str, value: object) -> object:
+    """A result does not depend on where a file lies."""
+    if FIELDS[name].metadata["is_model"]:
+        return model_id(str(value))
+    return bool(value) if FIELDS[name].metadata["is_path"] else value

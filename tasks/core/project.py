@@ -1,0 +1,156 @@
+"""What a run works on. It is checked once, before any slow work, and every stage reads the same record."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from models.errors import UserError
+from models.records import Click, Label, Source
+from models.settings import Settings
+from models.split import Split, by_source, choose_split
+from models.why.vocabulary import Vocabulary
+from storage.core.hashing import digest, many_files_id
+from storage.core.workdir import SETTINGS_FILE, read_newest_run, read_probes
+from storage.labels.clicks import read_study
+from storage.labels.matching import Lookup, read_labels
+from storage.labels.why_table import WhyTable
+from storage.pose_import.files import find_pose_files
+from storage.video.sources import Probes, find_sources
+from tasks import builtin
+from tasks.core.flags import BUILTIN, check_paths, resolve
+
+DEMO_WORKDIR = "runs/demo"
+PASSES_FILE = "passes.csv"
+
+
+@dataclass(frozen=True)
+class PoseFiles:
+    """What another tool computed for one video, or for each picture of a folder."""
+
+    by_name: dict[str, list[Path]]
+    content_id: str
+
+    @classmethod
+    def of(cls, by_name: dict[str, list[Path]]) -> "PoseFiles":
+        return cls(by_name, many_files_id([path for some in by_name.values() for path in some]))
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    workdir: Path
+    settings: Settings
+    on_gpu: bool = False
+    sources: list[Source] = field(default_factory=list)  # unreadable ones too
+    labels: list[Label] = field(default_factory=list)
+    split: Split = field(default_factory=lambda: Split({}, {}, ""))
+    clicks: list[Click] = field(default_factory=list)
+    pose_files: dict[str, PoseFiles] = field(default_factory=dict)  # by source
+    why_table: WhyTable | None = None  # RunWhy has this in place of footage
+    vocabulary: Vocabulary = ()
+    probes: Probes = field(default_factory=dict)
+    previous_run: str = ""  # the id of the last run that had started in the folder
+
+    @cached_property
+    def id(self) -> str:
+        inputs = [[source.name, source.content_id] for source in self.sources]
+        marks: list = [[label.source, label.time_s, label.box_xyxy] for label in self.labels]
+        rows = [*self.why_table.train, *self.why_table.test] if self.why_table else []
+        marks += [[row.picture_id, row.words] for row in rows]
+        return digest(
+            [vars(self.settings), inputs, marks, astuple(self.split), list(map(astuple, self.clicks))]
+        )
+
+    @cached_property
+    def readable(self) -> list[Source]:
+        return [source for source in self.sources if not source.failure]
+
+    @cached_property
+    def labels_of(self) -> dict[str, dict[str, list[Label]]]:
+        """For `train` and `test`, the labels of each video."""
+        parts = {"train": self.split.train_labels(self.labels), "test": self.split.test_labels(self.labels)}
+        return {part: by_source(labels) for part, labels in parts.items()}
+
+    @cached_property
+    def test_labels(self) -> list[Label]:
+        return [label for some in self.labels_of["test"].values() for label in some]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Source]:
+        return {source.name: source for source in self.sources}
+
+    def source(self, name: str) -> Source:
+        """By its path under the videos folder, or by a file name that is unique there."""
+        return self._by_name.get(name) or Lookup(self.sources).find(name, "--only")[0]
+
+    @property
+    def note(self) -> str:
+        return f"Split: {self.why_table.split if self.why_table else self.split}"
+
+
+def resolve_settings(workdir: str, flags: Mapping[str, object], preset: str = "") -> tuple[Path, Settings]:
+    """The work folder and its checked settings."""
+    flags = dict(flags)
+    if not workdir and flags.setdefault("videos", BUILTIN) != BUILTIN:
+        raise UserError("--videos needs a folder for the results; add one, such as --workdir runs/gym.")
+    folder = Path(workdir or DEMO_WORKDIR).expanduser().resolve()
+    if folder.is_file():
+        raise UserError(f"{folder} is a file; give --workdir a folder.")
+    settings = resolve(flags, preset, folder)
+    check_paths(settings)
+    return folder, settings
+
+
+def check_is_workdir(workdir: Path) -> None:
+    if not (workdir.expanduser() / SETTINGS_FILE).is_file():
+        raise UserError(f"{workdir} is not a work folder, since it has no {SETTINGS_FILE}; check its name.")
+
+
+def open_footage(workdir: Path, settings: Settings, on_gpu: bool = False) -> Project:
+    """Reads the videos' headers and the labels, and writes nothing."""
+    videos, labels_file = _inputs(workdir, settings)
+    probes = read_probes(workdir)
+    sources = find_sources(videos, probes)
+    readable = [source for source in sources if not source.failure]
+    if not readable:
+        raise UserError(f"Nothing under {videos} can be read: {sources[0].name}: {sources[0].failure}.")
+    labels = read_labels(labels_file, sources) if labels_file else []
+    split = choose_split(sources, labels)
+    return Project(
+        workdir,
+        settings,
+        on_gpu,
+        sources,
+        labels,
+        split,
+        clicks=read_study(Path(settings.study), sources, split.test_labels(labels)) if settings.study else [],
+        pose_files=_pose_files(Path(settings.poses), readable) if settings.poses else {},
+        probes=probes,
+        previous_run=read_newest_run(workdir),
+    )
+
+
+def _inputs(workdir: Path, settings: Settings) -> tuple[Path, Path | None]:
+    """The footage and the file of labels."""
+    labels = Path(settings.labels) if settings.labels else None
+    if labels and labels.resolve() == workdir / PASSES_FILE:
+        raise UserError(f"{labels} is rewritten on every run, and is no ground truth; give other labels.")
+    if not settings.videos:
+        raise UserError(
+            f"{workdir} is not a work folder yet; check its name, or start it with --videos FOLDER."
+        )
+    if settings.videos != BUILTIN:
+        return Path(settings.videos), labels
+    if not builtin.is_filmed(folder := workdir / builtin.FOLDER):
+        raise UserError(
+            "The built-in game has not been filmed yet; first run `luigi --module pipeline ExtractFrames "
+            f"--videos builtin --workdir {shlex.quote(str(workdir))}`, on a cluster under `srun -c4`."
+        )
+    return folder, labels or folder / builtin.LABELS
+
+
+def _pose_files(folder: Path, sources: list[Source]) -> dict[str, PoseFiles]:
+    names = {source.name: source.pictures or (source.name,) for source in sources}
+    files = find_pose_files(folder, [name for some in names.values() for name in some])
+    return {source: PoseFiles.of({name: files[name] for name in some}) for source, some in names.items()}
