@@ -9,13 +9,12 @@ import numpy as np
 from models.errors import UserError
 from models.evaluation import scoring
 from models.evaluation.experiments import CONFIDENCE, SALIENCY, Row, figures, rows
-from models.evaluation.summary import METHODS
 from models.student.schedule import caveats
 from models.teacher import confidence_map
 from storage.core.h5 import read_arrays
 from storage.core.tensors import read_about
 from storage.results.experiments import experiments_csv, experiments_latex, experiments_text
-from storage.results.scores import read_summary, write_scores
+from storage.results.scores import read_frame_scores, read_summary, write_scores
 from tasks.core.stage import Stage
 from tasks.report.page import BuildReport
 from tasks.student.score import ScoreTest
@@ -111,7 +110,7 @@ class ReportExperiments(BuildReport):
 def _right(row: Row, scores: ScoreTest) -> np.ndarray:
     """For each test frame."""
     if row.method not in (SALIENCY, CONFIDENCE):
-        return read_arrays(scores.path, "scores", "right")["right"][:, METHODS.index(row.method)]
+        return np.array([each.picks[row.method].right for each in read_frame_scores(scores.path)])
     from models.evaluation.saliency import saliency
 
     right = []

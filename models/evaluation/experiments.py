@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from models.evaluation import scoring
+from models.evaluation import intervals
 from models.settings import GROWN_RESNET101, PAPER, PAPER_FORMULA, PAPER_STUDENT, RESNET50, Settings
 
 STUDENT, TEACHER = "cmes", "pseudo_gt"
@@ -21,7 +21,7 @@ class Row:
     table: int
     name: str
     settings: Settings
-    method: str = STUDENT  # one of evaluation.METHODS, SALIENCY or CONFIDENCE
+    method: str = STUDENT  # one of METHOD_NAMES, SALIENCY or CONFIDENCE
     paper_accuracy: float | None = None
     paper_name: str = ""  # where the paper's method is not quite ours
 
@@ -87,7 +87,7 @@ def figures(right: np.ndarray, reference: np.ndarray, videos: Sequence[str]) -> 
     hits = right.mean(axis=0)
     return {
         "accuracy": float(hits.mean()),
-        "ci95": list(scoring.wilson_interval(float(hits.sum()), len(hits))),
+        "ci95": list(intervals.share_interval(hits, videos)),
         "by_seed": right.mean(axis=1).tolist(),
-        "minus_reference": scoring.paired_difference(hits, reference.mean(axis=0), videos),
+        "minus_reference": intervals.paired_difference(hits, reference.mean(axis=0), videos),
     }

@@ -1,7 +1,4 @@
-"""One rule that turns any map into a pick, and how far to trust a share of right picks."""
-
-import math
-from collections.abc import Sequence
+"""One rule that turns any map into a pick."""
 
 import numpy as np
 
@@ -11,9 +8,6 @@ from models.records import PosedFrame
 MIN_IOU = 0.5
 SIGMAS_PER_BOX = 4  # the box spans two standard deviations each way
 NOBODY = -1
-Z_95 = 1.959964
-MIN_VIDEOS_TO_RESAMPLE = 8
-RESAMPLES = 2000
 
 
 def _profiles(low: np.ndarray, high: np.ndarray, cells: int) -> np.ndarray:
@@ -41,22 +35,24 @@ def player_scores(heat: np.ndarray, frame: PosedFrame) -> np.ndarray:
     return ((down @ heat) * across).sum(axis=1)
 
 
+def ranked(values: np.ndarray, frame: PosedFrame) -> np.ndarray:
+    """The players, highest value first. A tie goes to the one that the detector is surer of."""
+    return np.lexsort((frame.people.scores, values))[::-1]
+
+
 def best(values: np.ndarray, frame: PosedFrame) -> int:
-    """The player with the highest value. A tie goes to the one that the detector is surer of."""
-    return int(np.lexsort((frame.people.scores, values))[-1]) if len(values) else NOBODY
+    return int(ranked(values, frame)[0]) if len(values) else NOBODY
 
 
 def pick(heat: np.ndarray, frame: PosedFrame) -> int:
     return best(player_scores(heat, frame), frame)
 
 
-def pick_centre(frame: PosedFrame) -> int:
+def baseline_scores(frame: PosedFrame) -> dict[str, np.ndarray]:
+    """The simple guesses, each as a score for every player."""
     boxes = frame.people.boxes_xyxy
-    return best(-np.linalg.norm(boxes[:, :2] + boxes[:, 2:] - frame.source_size, axis=1), frame)
-
-
-def pick_largest(frame: PosedFrame) -> int:
-    return best(areas(frame.people.boxes_xyxy), frame)
+    from_centre = np.linalg.norm(boxes[:, :2] + boxes[:, 2:] - frame.source_size, axis=1)
+    return {"centre": -from_centre, "largest": areas(boxes)}
 
 
 def matches(frame: PosedFrame, box_xyxy: np.ndarray) -> np.ndarray:
@@ -72,35 +68,3 @@ def peak_in_box(heat: np.ndarray, frame: PosedFrame, box_xyxy: np.ndarray) -> bo
         and x1 <= (column + 0.5) / heat.shape[1] <= x2
         and y1 <= (row + 0.5) / heat.shape[0] <= y2
     )
-
-
-def wilson_interval(hits: float, n: int) -> tuple[float, float]:
-    """The 95% interval of a share."""
-    centre = (hits + Z_95**2 / 2) / (n + Z_95**2)
-    half = Z_95 * math.sqrt(hits * (n - hits) / n + Z_95**2 / 4) / (n + Z_95**2)
-    return max(centre - half, 0.0), min(centre + half, 1.0)
-
-
-def share(hits: np.ndarray, name: str) -> dict[str, object]:
-    count, n = int(np.sum(hits)), len(hits)
-    return {name: count / n, "ci95": list(wilson_interval(count, n)), "hits": count}
-
-
-def paired_difference(ours: np.ndarray, theirs: np.ndarray, videos: Sequence[str]) -> dict[str, object]:
-    """How much more often `ours` is right on the same frames, with a seeded bootstrap's 95% interval.
-
-    Frames of one video are alike, so whole videos are drawn where there are enough of them.
-    """
-    gains = np.asarray(ours, float) - theirs
-    names, groups = np.unique(videos, return_inverse=True)
-    by_video = len(names) >= MIN_VIDEOS_TO_RESAMPLE
-    groups = groups if by_video else np.arange(len(gains))
-    sums, counts = np.bincount(groups, gains), np.bincount(groups)
-    rng = np.random.default_rng(0)
-    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
-    interval = np.quantile([sums[draw].sum() / counts[draw].sum() for draw in draws], [0.025, 0.975])
-    return {
-        "difference": gains.mean(),
-        "ci95": interval.tolist(),
-        "resampled": "videos" if by_video else "frames",
-    }

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from models.evaluation.scoring import share
+from models.evaluation.intervals import share
 from models.records import Click
 
 Place = tuple[str, float]  # a test frame: its source and its labelled time

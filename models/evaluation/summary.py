@@ -1,89 +1,65 @@
-"""Scores every method on the held-out frames."""
+"""Adds up the held-out frames' scores, and says them in words."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from models.evaluation import scoring
+from models.evaluation import intervals, scoring
+from models.evaluation.frame_scores import METHOD_NAMES, STUDENT, TEACHER, FrameScore, headline_method, shares
 from models.records import PosedFrame
-
-METHOD_NAMES = {
-    "cmes": "student",
-    "pseudo_gt": "teacher",
-    "centre": "nearest the centre",
-    "largest": "largest box",
-}
-METHODS = tuple(METHOD_NAMES)
-MAP_METHODS = ("cmes", "pseudo_gt")
-
-
-@dataclass(frozen=True, eq=False)
-class FrameScore:
-    """What each of METHODS made of one frame."""
-
-    picks: list[int]  # indices of the frame's people, or NOBODY
-    right: list[bool]
-    peak_inside: list[bool]  # for MAP_METHODS
-    detected: bool  # whether any detected player is the answer
-    confidence: float  # the student's share for its pick
-    answer_xyxy: np.ndarray
 
 
 def probabilities(heat: np.ndarray, frame: PosedFrame) -> np.ndarray:
     """Each player's share of the players' scores."""
-    scores = np.maximum(scoring.player_scores(heat, frame), 1e-12)
-    return scores / scores.sum()
+    return shares(scoring.player_scores(heat, frame))
 
 
-def judge(
-    frame: PosedFrame, student: np.ndarray, teacher: np.ndarray, label_xyxy: np.ndarray | None
-) -> FrameScore:
-    """Without a label, the teacher's pick stands for the answer."""
-    picks = [
-        scoring.pick(student, frame),
-        scoring.pick(teacher, frame),
-        scoring.pick_centre(frame),
-        scoring.pick_largest(frame),
-    ]
-    answer = frame.people.boxes_xyxy[picks[1]] if label_xyxy is None else label_xyxy
-    is_answer = scoring.matches(frame, answer)
-    return FrameScore(
-        picks=picks,
-        right=[pick != scoring.NOBODY and bool(is_answer[pick]) for pick in picks],
-        peak_inside=[scoring.peak_in_box(heat, frame, answer) for heat in (student, teacher)],
-        detected=bool(is_answer.any()),
-        confidence=float(probabilities(student, frame).max(initial=0)),
-        answer_xyxy=answer,
-    )
+def alike(frames: Sequence[FrameScore]) -> Sequence[Hashable]:
+    return intervals.clusters([each.video for each in frames], [each.time_s for each in frames])
 
 
-def summarise(frame_scores: Sequence[FrameScore], videos: Sequence[str], labelled: bool) -> dict[str, Any]:
+def in_order(by_method: Mapping[str, Any]) -> dict[str, Any]:
+    """As people read them, with the headline method first."""
+    return {name: by_method[name] for name in METHOD_NAMES if name in by_method}
+
+
+def summarise(
+    frames: Sequence[FrameScore], labelled: bool, clusters: Sequence[Hashable] = ()
+) -> dict[str, Any]:
     """The content of scores.json. Agreement with the teacher is never called accuracy."""
     measure = "accuracy" if labelled else "agreement"
-    summary: dict[str, Any] = {"n": len(frame_scores), "measure": measure, "methods": {}, "by_video": {}}
-    if not frame_scores:
+    summary: dict[str, Any] = {"n": len(frames), "measure": measure, "methods": {}, "by_video": {}}
+    if not frames:
         return summary
-    right = dict(zip(METHODS, np.array([frame_score.right for frame_score in frame_scores]).T, strict=True))
+    names = [name for name in frames[0].picks if labelled or name != TEACHER]
+    clusters = clusters or alike(frames)
+    right = {name: np.array([each.picks[name].right for each in frames]) for name in names}
+    for name, hits in right.items():
+        top2 = float(np.mean([each.picks[name].top2 for each in frames]))
+        summary["methods"][name] = intervals.share(hits, measure, clusters) | {"top2": top2}
+    rows_of: dict[str, list[int]] = {}
+    for row, frame in enumerate(frames):
+        rows_of.setdefault(frame.video, []).append(row)
+    for video, rows in rows_of.items():
+        summary["by_video"][video] = {"n": len(rows)} | {name: right[name][rows].mean() for name in names}
     if not labelled:
-        del right["pseudo_gt"]
-    summary["methods"] = {name: scoring.share(hits, measure) for name, hits in right.items()}
-    video_of_row = np.array(videos)
-    for video in dict.fromkeys(videos):
-        rows = video_of_row == video
-        shares = {name: float(hits[rows].mean()) for name, hits in right.items()}
-        summary["by_video"][video] = {"n": int(rows.sum()), **shares}
-    if labelled:
-        peaks = np.mean([frame_score.peak_inside for frame_score in frame_scores], axis=0).tolist()
-        for name, peak in zip(MAP_METHODS, peaks, strict=True):
-            summary["methods"][name]["peak_in_box"] = peak
-        summary["student_minus"] = {
-            name: scoring.paired_difference(right["cmes"], right[name], videos) for name in METHODS[1:]
+        return summary
+    for name in frames[0].peak_inside:
+        summary["methods"][name]["peak_in_box"] = float(np.mean([each.peak_inside[name] for each in frames]))
+    best = headline_method(names)
+    for ours in dict.fromkeys((STUDENT, best)):
+        summary[f"{METHOD_NAMES[ours]}_minus"] = {
+            name: intervals.paired_difference(right[ours], right[name], clusters)
+            for name in names
+            if name != ours
         }
-        summary["detector"] = scoring.share(
-            np.array([frame_score.detected for frame_score in frame_scores]), "recall"
-        )
+    chance = np.array([each.chance for each in frames])
+    summary["chance"] = {
+        measure: float(chance.mean()),
+        "lead": intervals.paired_difference(right[best], chance, clusters),
+    }
+    summary["detector"] = intervals.share(np.array([each.detected for each in frames]), "recall", clusters)
     return summary
 
 
@@ -91,13 +67,14 @@ def headline(summary: dict[str, Any]) -> str:
     """The result in a sentence."""
     if not summary["n"]:
         return "The model is trained, but how far to trust it is unknown: no held-out frame could be scored."
-    score = summary["methods"]["cmes"]
+    method = headline_method(summary["methods"])
+    who, score = METHOD_NAMES[method], summary["methods"][method]
     low, high = score["ci95"]
     share = f"{score[summary['measure']]:.0%} of {summary['n']}"
     frames = f"{'simulated ' if summary['simulated'] else ''}frames (95% interval {low:.0%} to {high:.0%})"
     if summary["measure"] == "accuracy":
-        return f"The student picks the receiver in {share} held-out {frames}."
-    return f"No test labels were given. The student agrees with its teacher in {share} held-out {frames}."
+        return f"The {who} picks the receiver in {share} held-out {frames}."
+    return f"No test labels were given. The {who} agrees with the teacher in {share} held-out {frames}."
 
 
 def score_table(summary: dict[str, Any]) -> str:
@@ -106,8 +83,10 @@ def score_table(summary: dict[str, Any]) -> str:
     lines = [headline(summary)]
     if summary["methods"]:
         lines += ["", f"{'':<22}{measure:>10}   95% interval"]
-    for name, score in summary["methods"].items():
+    for name, score in in_order(summary["methods"]).items():
         lines.append(_row(METHOD_NAMES[name], score[measure], score["ci95"]))
+    if "chance" in summary:
+        lines.append(f"{'a random player':<22}{summary['chance'][measure]:>10.3f}")
     if "detector" in summary:
         lines.append(_row("receiver detected", summary["detector"]["recall"], summary["detector"]["ci95"]))
     if unused := summary["split"]["unused_labels"]:

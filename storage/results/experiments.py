@@ -31,6 +31,8 @@ def experiments_latex(summary: Summary) -> str:
     lines = []
     for table, reference in ((2, "the student"), (3, "the full model")):
         rows = [row for row in summary["rows"] if row["table"] == table]
+        resampled = rows[0]["minus_reference"].get("resampled")  # by the first release
+        how = f"resample {resampled}" if resampled else "allow for frames of one video being alike"
         lines += [
             r"\begin{table*}",
             r"\centering\footnotesize",
@@ -41,8 +43,7 @@ def experiments_latex(summary: Summary) -> str:
             *map(_latex_row, rows),
             r"\hline",
             r"\end{tabular}",
-            rf"\caption{{Accuracy on {frames}{seeds}. Differences are from {reference}, paired, and resample "
-            f"{rows[0]['minus_reference']['resampled']}. "
+            rf"\caption{{Accuracy on {frames}{seeds}. Differences are from {reference}, paired, and {how}. "
             + r"$\dagger$: trained on labels. " * any(row["supervised"] for row in rows)
             + f"The last column is Table {table} of Bertasius and Shi (2017), from other footage.}}",
             r"\end{table*}",

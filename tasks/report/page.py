@@ -1,10 +1,10 @@
 """BuildReport."""
 
 from dataclasses import astuple
-from pathlib import Path
 from typing import Any
 
-from models.evaluation.summary import METHOD_NAMES, headline
+from models.evaluation.frame_scores import METHOD_NAMES
+from models.evaluation.summary import headline
 from storage.core.hashing import digest
 from storage.core.tensors import read_tensors
 from storage.pages import picture_url, write_page
@@ -55,19 +55,9 @@ class BuildReport(Stage):
             prior=picture_url(prior, 90),
             loss=line_chart(arrays["loss"]),
             model=about,
-            settings=_settings_used(scores),
+            settings=summary["settings"],
             hindsight=bool(about.get("known_frames")),
             experiments=read_summary(experiments.path) if experiments else None,
             study=study_section(scores, self.project.clicks),
             **galleries(scores, self.machine),
         )
-
-
-def _settings_used(scores: Stage) -> dict[str, Any]:
-    """A path stays out, since a report gets passed around."""
-    values = {name: getattr(stage.settings, name) for stage in walk([scores]) for name in stage.uses}
-    return {
-        name: Path(each).name if Path(str(each)).is_absolute() else each
-        for name, each in values.items()
-        if each != ""
-    }

@@ -1,20 +1,22 @@
 """ScoreTest."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from models.evaluation.summary import FrameScore, judge, score_table, summarise
+from models.evaluation.frame_scores import judge
+from models.evaluation.summary import score_table, summarise
 from models.records import Frame, PosedFrame
 from models.split import within
 from models.teacher import TEACHER_SETTINGS, pseudo_ground_truth
 from storage.core.hashing import digest
 from storage.results.frames import read_frames
 from storage.results.maps import read_prior
-from storage.results.scores import read_summary, scores_json, write_scores
+from storage.results.scores import read_summary, scores_csv, scores_json, write_frame_scores
 from tasks.core.devices import Resources
+from tasks.core.graph import walk
 from tasks.core.progress import progress
 from tasks.core.stage import Stage
 from tasks.student.loading import load_student
@@ -28,7 +30,8 @@ class ScoreTest(Stage):
 
     kind, uses = "scores", (*TEACHER_SETTINGS, "facing")
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
-    publishes = ("scores.json",)
+    version = 2
+    publishes = ("scores.json", "scores.csv")
 
     def requires(self) -> dict[str, Any]:
         """The poses are of the labelled frames or, without test labels, of the held-out videos' samples."""
@@ -50,7 +53,7 @@ class ScoreTest(Stage):
         return readable - len(self.project.test_labels)
 
     def published(self) -> list[bytes]:
-        return [scores_json(self.path)]
+        return [scores_json(self.path), scores_csv(self.path)]
 
     def describe(self) -> str:
         return score_table(read_summary(self.path))
@@ -61,16 +64,16 @@ class ScoreTest(Stage):
         needs, split, labels = self.requires(), self.project.split, self.project.test_labels
         student, prior = load_student(needs["model"].path, self.machine), read_prior(needs["prior"].path)
         total = len(labels) or sum(each.amount() for each in needs["poses"] if not each.failure())
-        frame_scores, names, rows, times_s = [], [], [], []
+        frame_scores = []
         with progress(self.title, total, "frames") as tracker:
             for name, row, frame, posed, label in self.test_frames():
-                teacher = pseudo_ground_truth(posed, prior, self.settings)
-                frame_scores.append(judge(posed, predict_map(student, frame.pixels)[0], teacher, label))
-                names.append(name)
-                rows.append(row)
-                times_s.append(frame.time_s)
+                maps = {
+                    "cmes": predict_map(student, frame.pixels)[0],
+                    "pseudo_gt": pseudo_ground_truth(posed, prior, self.settings),
+                }
+                frame_scores.append(judge(name, row, posed, label, maps))
                 tracker.advance()
-        summary = summarise(frame_scores, names, labelled=bool(labels)) | {
+        summary = summarise(frame_scores, labelled=bool(labels)) | {
             "simulated": any(source.simulated for source in self.project.sources),
             "split": {
                 "description": str(split),
@@ -78,12 +81,18 @@ class ScoreTest(Stage):
                 "test": list(split.test),
                 "unused_labels": self._unused_labels,
             },
+            "settings": self._settings_used(),
         }
-        columns: dict[str, list] = {
-            field.name: [getattr(each, field.name) for each in frame_scores] for field in fields(FrameScore)
+        write_frame_scores(self.path, self.provenance, summary, frame_scores)
+
+    def _settings_used(self) -> dict[str, Any]:
+        """Those of every stage behind it. Folders stay out, since scores get passed around."""
+        names = {name for stage in walk([self]) for name in stage.uses}
+        return {
+            name: Path(value).name if Path(str(value)).is_absolute() else value
+            for name, value in vars(self.all_settings).items()
+            if name in names
         }
-        columns |= {"video": names, "row": rows, "time_s": times_s}
-        write_scores(self.path, self.provenance, summary, columns)
 
     def test_frames(self) -> Iterator[tuple[str, int, Frame, PosedFrame, np.ndarray | None]]:
         """Each frame to score: its video, its row there, its pixels, its people and its label."""

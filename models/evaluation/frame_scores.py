@@ -1,0 +1,104 @@
+"""What each method made of one held-out frame. A method is a name, and a score for each detected player."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.evaluation import scoring
+from models.records import PosedFrame
+
+STUDENT, TEACHER, RANKER = "cmes", "pseudo_gt", "ranker"
+BASELINES = ("centre", "largest")  # rules, which give no probability
+METHOD_NAMES = {
+    RANKER: "ranker",
+    STUDENT: "student",
+    TEACHER: "teacher",
+    "centre": "nearest the centre",
+    "largest": "largest box",
+}
+NO_BOX = np.full(4, np.nan, np.float32)
+
+
+def headline_method(methods: Collection[str]) -> str:
+    """The method that is meant by "the model"."""
+    return RANKER if RANKER in methods else STUDENT
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    player: int  # an index into the frame's people, or NOBODY
+    box_xyxy: np.ndarray  # NaN for nobody
+    probability: float  # NaN for a baseline
+    right: bool
+    top2: bool  # whether the first or the second choice is right
+
+
+@dataclass(frozen=True, eq=False)
+class FrameScore:
+    video: str
+    row: int  # in the video's files of frames and poses
+    time_s: float
+    picture: str  # its name, in a folder of pictures
+    answer_xyxy: np.ndarray
+    players: int
+    chance: float  # how often a player drawn at random is right
+    detected: bool  # whether any detected player is the answer
+    picks: dict[str, Pick]
+    peak_inside: dict[str, bool]  # for the methods that draw a map
+
+    @property
+    def headline(self) -> Pick:
+        return self.picks[headline_method(self.picks)]
+
+    @property
+    def place(self) -> str:
+        return self.picture or f"{self.video} at {self.time_s:.1f} s"
+
+
+def shares(scores: np.ndarray) -> np.ndarray:
+    scores = np.maximum(scores, 1e-12)
+    return scores / scores.sum()
+
+
+def judge(
+    video: str,
+    row: int,
+    frame: PosedFrame,
+    label_xyxy: np.ndarray | None,
+    maps: Mapping[str, np.ndarray],
+    probabilities: Mapping[str, np.ndarray] | None = None,
+) -> FrameScore:
+    """Scores the methods that draw `maps`, the baselines, and those that give each player a probability.
+
+    Without a label, the teacher's pick stands for the answer.
+    """
+    scores = {name: scoring.player_scores(heat, frame) for name, heat in maps.items()}
+    scores |= {**scoring.baseline_scores(frame), **(probabilities or {})}
+    boxes = frame.people.boxes_xyxy
+    answer = boxes[scoring.best(scores[TEACHER], frame)] if label_xyxy is None else label_xyxy
+    is_answer = scoring.matches(frame, answer)
+
+    def pick(name: str) -> Pick:
+        order = scoring.ranked(scores[name], frame)
+        if not len(order):
+            return Pick(scoring.NOBODY, NO_BOX, math.nan if name in BASELINES else 0.0, False, False)
+        first = int(order[0])
+        probability = math.nan if name in BASELINES else float(shares(scores[name])[first])
+        return Pick(
+            first, boxes[first], probability, bool(is_answer[first]), bool(is_answer[order[:2]].any())
+        )
+
+    return FrameScore(
+        video=video,
+        row=row,
+        time_s=frame.time_s,
+        picture=frame.name,
+        answer_xyxy=answer,
+        players=len(boxes),
+        chance=float(is_answer.sum() / max(len(boxes), 1)),
+        detected=bool(is_answer.any()),
+        picks={name: pick(name) for name in scores},
+        peak_inside={name: scoring.peak_in_box(heat, frame, answer) for name, heat in maps.items()},
+    )
