@@ -114,6 +114,8 @@ class Label:
     box_xyxy: tuple[float, float, float, float]
     split: str = ""  # train, test, or not stated
     origin: str = ""  # the file and line, for messages
+    release_s: float | None = None  # when the ball leaves the wearer's hands, where that is known
+    labelled_by: str = ""  # "confirmed" where the frame and the box came from a found pass
 
 
 @dataclass(frozen=True, eq=False)

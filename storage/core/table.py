@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from models.errors import UserError
@@ -19,6 +19,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 class Row:
     cells: dict[str, str]  # by column name, stripped; "" where a column is absent
     origin: str  # the file and the line
+    extra: dict[str, str] = field(default_factory=dict)  # the other columns, by their header as written
 
     def error(self, column: str, problem: str) -> UserError:
         return UserError(f'{self.origin}, column "{column}": {problem}')
@@ -40,7 +41,8 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     lines = io.StringIO(read_text(path)).readlines()
     start, delimiter = _find_header(path, lines, required)
     records = _records(path, lines, start, delimiter)
-    header = [_column_name(cell) for cell in next(records)[1]]
+    written = next(records)[1]
+    header = [_column_name(cell) for cell in written]
     columns = [*required, *optional]
     if repeated := [name for name in columns if header.count(name) > 1]:
         raise UserError(f'{path}, line {start + 1}: two columns are called "{repeated[0]}"; keep one.')
@@ -55,7 +57,13 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
                 f'put quotes around any cell that holds "{delimiter}".'
             )
         named = dict(zip(header, cells, strict=False))
-        rows.append(Row({name: _unguarded(named.get(name, "")) for name in columns}, f"{path}, line {line}"))
+        extra = {
+            title: _unguarded(named.get(name, ""))
+            for title, name in zip(written, header, strict=True)
+            if title and name not in columns
+        }
+        read = {name: _unguarded(named.get(name, "")) for name in columns}
+        rows.append(Row(read, f"{path}, line {line}", extra))
     return rows
 
 

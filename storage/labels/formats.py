@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,7 +12,7 @@ from models.records import Size
 from storage.core.table import Row, read_table, read_text
 
 RECEIVER = "receiver"
-LABELLED_BY, BY_MODEL = "labelled_by", "model"
+LABELLED_BY, BY_MODEL, CONFIRMED = "labelled_by", "model", "confirmed"
 SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
 DECIMAL = r"(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
@@ -29,6 +29,9 @@ class RawLabel:
     frame_number: int | None = None
     drawn_on: Size | None = None  # the frame's size in the tool
     split: str = ""
+    release_s: float | None = None
+    labelled_by: str = ""  # CONFIRMED, or empty
+    extra: dict[str, str] = field(default_factory=dict)  # the columns that are not read, by their header
 
 
 def read_raw_labels(path: Path) -> list[RawLabel]:
@@ -45,7 +48,7 @@ def read_raw_labels(path: Path) -> list[RawLabel]:
 
 def _csv_labels(path: Path) -> list[RawLabel]:
     labels = []
-    for row in read_table(path, ["video", "x", "y", "w", "h"], ["time_s", "split", LABELLED_BY]):
+    for row in read_table(path, ["video", "x", "y", "w", "h"], ["time_s", "split", "release_s", LABELLED_BY]):
         if row.cells[LABELLED_BY].lower() == BY_MODEL:
             raise row.error(
                 LABELLED_BY,
@@ -60,7 +63,17 @@ def _csv_labels(path: Path) -> list[RawLabel]:
             raise row.error("split", f'found "{row.cells["split"]}"; write train or test.')
         name, time_text = row.cells["video"], row.cells["time_s"]
         labels.append(
-            RawLabel(name, (x, y, x + w, y + h), row.origin, seconds(row), time_text, split=SPLITS[split])
+            RawLabel(
+                name,
+                (x, y, x + w, y + h),
+                row.origin,
+                seconds(row),
+                time_text,
+                split=SPLITS[split],
+                release_s=seconds(row, "release_s"),
+                labelled_by=CONFIRMED if row.cells[LABELLED_BY].lower() == CONFIRMED else "",
+                extra=row.extra,
+            )
         )
     return labels
 
@@ -77,8 +90,8 @@ def number(row: Row, column: str) -> float:
     return float(text.replace(",", "."))
 
 
-def seconds(row: Row) -> float | None:
-    text = row.cells["time_s"]
+def seconds(row: Row, column: str = "time_s") -> float | None:
+    text = row.cells[column]
     if not text:
         return None
     *larger, last = text.split(":")
@@ -87,7 +100,7 @@ def seconds(row: Row) -> float | None:
         if all(part < 60 for part in parts[1:]):
             return sum(part * 60**power for power, part in enumerate(reversed(parts)))
     raise row.error(
-        "time_s",
+        column,
         f'cannot read "{text}" as a time; write seconds (65.0), mm:ss (01:05) or hh:mm:ss (00:01:05).',
     )
 

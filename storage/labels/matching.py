@@ -58,6 +58,14 @@ class Lookup:
             raise UserError(f'{origin}: there is no video or picture called "{name}" in the footage; {cure}')
         return self._exact[matches[0]]
 
+    def find_label(self, raw: RawLabel) -> Place:
+        return self.find(raw.name, raw.origin)
+
+    def lacks(self, raw: RawLabel) -> bool:
+        """Whether no footage fits the label's name. Unlike a failed search, this is quick."""
+        wanted = _folded(raw.name)
+        return bool(raw.name) and not (self._loose.get(wanted) or self._by_longer_path(wanted))
+
     def _by_longer_path(self, wanted: str) -> list[str]:
         """A label may give more of the path than lies under the videos folder, if it names that folder."""
         parts = wanted.split("/")
@@ -136,7 +144,15 @@ def matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
             f"{raw.origin}: the box from ({box[0]:g}, {box[1]:g}) to ({box[2]:g}, {box[3]:g}) lies "
             f"outside the {size[0]}x{size[1]} frame of {raw.name}; give x, y, w, h in its pixels, upright."
         )
-    return Label(source.name, round(time_s, 6), tuple(inside.tolist()), raw.split, raw.origin)
+    return Label(
+        source.name,
+        round(time_s, 6),
+        tuple(inside.tolist()),
+        raw.split,
+        raw.origin,
+        raw.release_s,
+        raw.labelled_by,
+    )
 
 
 def _time_in_video(raw: RawLabel, source: Source) -> float:
