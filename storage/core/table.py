@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from models.errors import UserError
@@ -20,9 +21,10 @@ class Row:
     cells: dict[str, str]  # by column name, stripped; "" where a column is absent
     origin: str  # the file and the line
     extra: dict[str, str] = field(default_factory=dict)  # the other columns, by their header as written
+    titles: dict[str, str] = field(default_factory=dict)  # the header as written, of each column that is read
 
     def error(self, column: str, problem: str) -> UserError:
-        return UserError(f'{self.origin}, column "{column}": {problem}')
+        return UserError(f'{self.origin}, column "{self.titles.get(column, column)}": {problem}')
 
 
 def read_text(path: Path) -> str:
@@ -30,67 +32,124 @@ def read_text(path: Path) -> str:
         raise UserError(f"{path} is not a file; check the path.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB; is it the right file?")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UserError(f'{path} is a workbook; save its sheet as CSV (in Excel, "CSV UTF-8").')
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError(f'{path} is not UTF-8 text; save it as UTF-8 (in Excel, "CSV UTF-8").') from error
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
-    """The rows under the first line that names the required columns."""
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    synonyms: Mapping[str, Sequence[str]] | None = None,
+) -> list[Row]:
+    """The rows under the first line that names the required columns, where "a|b" requires either.
+
+    A synonym stands in for a name that is absent.
+    """
+    groups = [each.split("|") for each in required]
+    names = {name: (name, *(synonyms or {}).get(name, ())) for name in chain(*groups, optional)}
     lines = io.StringIO(read_text(path)).readlines()
-    start, delimiter = _find_header(path, lines, required)
-    records = _records(path, lines, start, delimiter)
-    written = next(records)[1]
-    header = [_column_name(cell) for cell in written]
-    columns = [*required, *optional]
-    if repeated := [name for name in columns if header.count(name) > 1]:
-        raise UserError(f'{path}, line {start + 1}: two columns are called "{repeated[0]}"; keep one.')
+    start, delimiter = _find_header(
+        path, lines, {each[0]: [*chain(*map(names.__getitem__, each))] for each in groups}
+    )
+    written = next(_records(path, lines[start : start + 1], start, delimiter, 1))[1]
+    header = [column_name(cell) for cell in written]
+    places = {}
+    for name, choices in names.items():
+        if found := next((each for each in choices if each in header), None):
+            if header.count(found) > 1:
+                raise UserError(f'{path}, line {start + 1}: two columns are called "{found}"; keep one.')
+            places[name] = header.index(found)
+    if missing := [each[0] for each in groups if places.keys().isdisjoint(each)]:
+        raise UserError(
+            f'{path}, line {start + 1}: "{missing[0]}" is no column of its own; check its quotes.'
+        )
+    titles = {name: written[place] for name, place in places.items()}
+    others = _other_titles(written, set(places.values()))
+    least = max(1, *(places.get(name, 0) for name in chain(*groups)))  # the delimiters in a whole row
+    _check_no_rows_above(path, lines[:start], delimiter, places.get(groups[0][0], 0), least)
     rows = []
-    for line, cells in records:
+    for line, cells in _records(path, lines[start + 1 :], start + 1, delimiter, least):
         is_note = cells and cells[0].startswith("#") and not any(cells[1:])
-        if not any(cells) or is_note or [_column_name(cell) for cell in cells] == header:
+        if (
+            not any(cells)
+            or is_note
+            or (column_name(cells[0]) == header[0] and [*map(column_name, cells)] == header)
+        ):
             continue
         if any(cells[len(header) :]):
             raise UserError(
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} columns; "
                 f'put quotes around any cell that holds "{delimiter}".'
             )
-        named = dict(zip(header, cells, strict=False))
-        extra = {
-            title: _unguarded(named.get(name, ""))
-            for title, name in zip(written, header, strict=True)
-            if title and name not in columns
-        }
-        read = {name: _unguarded(named.get(name, "")) for name in columns}
-        rows.append(Row(read, f"{path}, line {line}", extra))
+        cells = [*map(_unguarded, cells), *[""] * (len(header) - len(cells))]
+        read = {name: cells[places[name]] if name in places else "" for name in names}
+        extra = {title: cells[place] for title, place in others.items() if written[place] or cells[place]}
+        rows.append(Row(read, f"{path}, line {line}", extra, titles))
     return rows
 
 
-def _records(path: Path, lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+def _other_titles(written: Sequence[str], read: set[int]) -> dict[str, int]:
+    """A column with no title of its own goes by its place."""
+    others: dict[str, int] = {}
+    for place, title in enumerate(written):
+        if place not in read:
+            others[title if title and title not in others else f"{title or 'column'} {place + 1}"] = place
+    return others
+
+
+def _records(
+    path: Path, lines: list[str], above: int, delimiter: str, least: int
+) -> Iterator[tuple[int, list[str]]]:
+    """A quoted cell may run over several lines. If those are whole rows, its quote is a stray one."""
+    reader, done = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
     try:
         for cells in reader:
-            yield start + reader.line_num, [cell.strip() for cell in cells]
+            if sum(line.count(delimiter) >= least for line in lines[done : reader.line_num]) > 1:
+                raise csv.Error(
+                    f'a quote (") opens a cell that swallows the rows down to line {above + reader.line_num}'
+                )
+            yield above + done + 1, [cell.strip() for cell in cells]
+            done = reader.line_num
     except csv.Error as error:
-        raise UserError(f"{path}, line {start + reader.line_num}: {error}; check its quotes.") from error
+        raise UserError(
+            f"{path}, line {above + done + 1}: {error}; close that quote, or remove it."
+        ) from error
 
 
-def _column_name(cell: str) -> str:
+def _check_no_rows_above(path: Path, lines: list[str], delimiter: str, place: int, least: int) -> None:
+    """Sorting a sheet can move its header down among the rows, which would then pass for titles."""
+    for number, line in enumerate(lines):
+        cells = [cell.strip().strip('"') for cell in line.split(delimiter)]
+        numbers = sum(bool(re.fullmatch(r"[0-9][0-9.,:]*", cell)) for cell in cells)
+        is_whole = sum(map(bool, cells)) > least and not line.startswith("#")
+        if is_whole and (numbers > 2 or re.search(r"\.[a-zA-Z]\w{1,3}$", cells[place])):
+            raise UserError(
+                f"{path}, line {number + 1}: this row is above the header; move the header to the top."
+            )
+
+
+def column_name(cell: str) -> str:
     return re.sub(r"[\s_()\[\]-]+", "_", cell.lower()).strip("_#")
 
 
-def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:
-    fewest_missing = list(required)
+def _find_header(path: Path, lines: list[str], required: Mapping[str, Sequence[str]]) -> tuple[int, str]:
+    nearest, fewest_missing = 0, list(required)
     for number, line in enumerate(lines[:MAX_LINES_ABOVE_HEADER]):
         for delimiter in DELIMITERS:
-            names = {_column_name(cell.strip().strip('"')) for cell in line.split(delimiter)}
-            missing = [name for name in required if name not in names]
+            names = {column_name(cell.strip().strip('"')) for cell in line.split(delimiter)}
+            missing = [name for name, choices in required.items() if names.isdisjoint(choices)]
             if not missing:
                 return number, delimiter
-            fewest_missing = min(fewest_missing, missing, key=len)
+            if len(missing) < len(fewest_missing):
+                nearest, fewest_missing = number, missing
     raise UserError(
-        f'{path}, line 1: the header has no column "{fewest_missing[0]}"; it must name {", ".join(required)}.'
+        f'{path}, line {nearest + 1}: the header has no column "{fewest_missing[0]}"; '
+        f"it must name {', '.join(required)}."
     )
 
 

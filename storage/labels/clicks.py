@@ -6,7 +6,7 @@ from pathlib import Path
 from models.errors import UserError
 from models.records import Click, Label, Source
 from storage.core.table import Row, read_table
-from storage.labels.formats import number, seconds
+from storage.labels.cells import number, seconds
 from storage.labels.matching import Lookup
 from storage.video.sources import natural_key
 

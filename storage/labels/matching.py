@@ -1,19 +1,19 @@
 """Matches labels to the footage, and finds their mistakes before any slow work starts."""
 
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
 from models.errors import UnreadableSource, UserError
 from models.records import Label, Size, Source
 from storage.core.table import csv_text
-from storage.labels.formats import RawLabel, read_raw_labels
+from storage.labels.formats import read_raw_labels
+from storage.labels.lookup import Lookup
+from storage.labels.raw import RawLabel
 from storage.video.decoding import Video
 from storage.video.header import stored_size
 from storage.video.pictures import picture_size
@@ -22,70 +22,6 @@ from storage.video.timeline import Timeline
 
 MIN_SHARE_INSIDE = 0.5  # tools let a box hang over the edge; more than this is a mistake
 
-Place = tuple[Source, int | None]  # a video, or a folder and the index of its picture
-
-
-class Lookup:
-    """Looks up a video or a picture by its path under the videos folder, or by a unique file name."""
-
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._exact: dict[str, Place] = {}
-        self._loose: dict[str, list[str]] = defaultdict(list)
-        for source in sources:
-            for index, name in enumerate(source.pictures or [source.name]):
-                self._exact[name] = (source, index if source.pictures else None)
-                parts = _folded(name).split("/")
-                endings = {"/".join(parts[start:]) for start in range(len(parts))}
-                for key in endings | {ending.rsplit(".", 1)[0] for ending in endings}:
-                    self._loose[key].append(name)
-
-    def find(self, name: str, origin: str) -> Place:
-        if name in self._exact:
-            return self._exact[name]
-        if not name and len(self._exact) == 1:
-            return next(iter(self._exact.values()))
-        if not name:
-            raise UserError(f"{origin}: it names no video; put the video's name in <source> under <meta>.")
-        wanted = _folded(name)
-        matches = self._loose.get(wanted) or self._by_longer_path(wanted)
-        if len(matches) > 1:
-            raise UserError(
-                f'{origin}: "{name}" fits both {matches[0]} and {matches[1]}; write the whole path.'
-            )
-        if not matches:
-            close = get_close_matches(name, list(self._exact)[:2000], n=1)
-            cure = f"did you mean {close[0]}?" if close else "correct the name, or add the file."
-            raise UserError(f'{origin}: there is no video or picture called "{name}" in the footage; {cure}')
-        return self._exact[matches[0]]
-
-    def find_label(self, raw: RawLabel) -> Place:
-        return self.find(raw.name, raw.origin)
-
-    def lacks(self, raw: RawLabel) -> bool:
-        """Whether no footage fits the label's name. Unlike a failed search, this is quick."""
-        wanted = _folded(raw.name)
-        return bool(raw.name) and not (self._loose.get(wanted) or self._by_longer_path(wanted))
-
-    def _by_longer_path(self, wanted: str) -> list[str]:
-        """A label may give more of the path than lies under the videos folder, if it names that folder."""
-        parts = wanted.split("/")
-        return [
-            name
-            for cut in range(1, len(parts))
-            for name in self._loose.get("/".join(parts[cut:]), [])
-            if f"/{_folded(self._whole_path(name))}".endswith("/" + "/".join(parts[cut - 1 :]))
-            and _folded(name).count("/") == len(parts) - cut - 1
-        ]
-
-    def _whole_path(self, name: str) -> str:
-        source, picture = self._exact[name]
-        return str(source.path if picture is None else picture_path(source, picture))
-
-
-def _folded(name: str) -> str:
-    """Windows types backslashes, and macOS stores an accent apart from its letter."""
-    return unicodedata.normalize("NFC", PurePosixPath(name.replace("\\", "/")).as_posix()).casefold()
-
 
 def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
     """The labels, by source and time. Those of an unreadable source keep only its name and their split."""
@@ -93,7 +29,7 @@ def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
     labels = []
     unread: dict[str, Label] = {}
     for raw in read_raw_labels(path):
-        source, picture = lookup.find(raw.name, raw.origin)
+        source, picture = lookup.find_label(raw)
         if source.failure:
             unread.setdefault(source.name, Label(source.name, 0.0, (0, 0, 0, 0), raw.split, raw.origin))
             continue
@@ -107,13 +43,25 @@ def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
     for label in sorted(
         [*labels, *unread.values()], key=lambda label: (order[label.source][0], label.time_s)
     ):
-        if not (kept and _same_frame(kept[-1], label, order[label.source][1])):
+        if kept and _same_frame(kept[-1], label, order[label.source][1]):
+            kept[-1] = _merged(kept[-1], label)
+        else:
             kept.append(label)
-        elif (kept[-1].box_xyxy, kept[-1].split) != (label.box_xyxy, label.split):
-            raise UserError(
-                f"{label.origin} labels the same frame as {kept[-1].origin}; keep one receiver a frame."
-            )
     return kept
+
+
+def _merged(first: Label, again: Label) -> Label:
+    """A label that is given twice keeps all that either row says."""
+    if first.box_xyxy != again.box_xyxy:
+        raise UserError(f"{again.origin} labels the same frame as {first.origin}; keep one receiver a frame.")
+    if len({first.split, again.split} - {""}) > 1 or len({first.release_s, again.release_s} - {None}) > 1:
+        raise UserError(f"{again.origin} repeats {first.origin} with another split or release_s; keep one.")
+    return replace(
+        first,
+        split=first.split or again.split,
+        release_s=again.release_s if first.release_s is None else first.release_s,
+        labelled_by=first.labelled_by or again.labelled_by,
+    )
 
 
 def _same_frame(earlier: Label, later: Label, source: Source) -> bool:
@@ -156,7 +104,7 @@ def matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
 
 
 def _time_in_video(raw: RawLabel, source: Source) -> float:
-    if raw.frame_number is not None:
+    if raw.frame_number is not None and raw.time_s is None:
         times_s = _timeline(source).times_s
         if not 0 <= raw.frame_number < len(times_s):
             raise UserError(
@@ -164,7 +112,7 @@ def _time_in_video(raw: RawLabel, source: Source) -> float:
             )
         return float(times_s[raw.frame_number])
     if raw.time_s is None:
-        raise UserError(f'{raw.origin}: {source.name} is a video, so its label needs a "time_s".')
+        raise UserError(f'{raw.origin}: {source.name} is a video, so its label needs a "time_s" in seconds.')
     if _is_past_the_end(raw.time_s, source):
         by_excel = re.fullmatch(r"([0-9]+:[0-9]+):00", raw.time_text)
         cure = (
@@ -176,6 +124,13 @@ def _time_in_video(raw: RawLabel, source: Source) -> float:
             f"{raw.origin}: {raw.time_text} is past the end of {source.name}, "
             f"which lasts {source.duration_s:.1f} s; {cure}."
         )
+    if raw.frame_number is not None:
+        shown = int(_timeline(source).numbers_at(np.array(raw.time_s)))
+        if abs(raw.frame_number - shown) > 1:  # tools count from 0 or from 1
+            raise UserError(
+                f"{raw.origin}: {raw.time_text} is frame {shown} of {source.name}, not {raw.frame_number}; "
+                "correct one, or remove the column of frames."
+            )
     return raw.time_s
 
 

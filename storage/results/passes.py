@@ -9,8 +9,8 @@ import numpy as np
 from models.records import Pass, Provenance
 from storage.core.h5 import create_h5, read_arrays, write_arrays
 from storage.core.table import csv_text
-from storage.labels.formats import BY_MODEL, LABELLED_BY
 from storage.labels.matching import box_cells
+from storage.labels.raw import BY_MODEL, LABELLED_BY
 
 
 def write_passes(path: Path, provenance: Provenance, passes: Sequence[Pass], looked_share: float) -> None:
