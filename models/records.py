@@ -164,6 +164,19 @@ class Source:
     failure: str = ""  # why it cannot be read
 
 
+@dataclass(frozen=True, order=True)
+class Damage:
+    """A stretch of a source that gives no frames. One of no length says something about its clock."""
+
+    start_s: float
+    end_s: float
+    text: str  # for the user, with its times or its picture's name
+
+    @classmethod
+    def unreadable(cls, start_s: float, end_s: float) -> Damage:
+        return cls(start_s, end_s, f"it is damaged from {start_s:.2f} to {end_s:.2f} s")
+
+
 @dataclass(frozen=True)
 class Provenance:
     """What a stage's file is, and what it was made from."""

@@ -56,6 +56,7 @@ def test_an_accent_stored_apart_from_its_letter(tmp_path):
         ("game.mp4,1,700,1,9,9", "outside the 640x360 frame"),
         ("game.mp4,1,nan,1,9,9", 'column "x"'),
         ('game.mp4,1,"1,234",1,9,9', "thousands or a decimal"),
+        ('game.mp4,"1,034",1,1,9,9', "thousands or a decimal"),
         ("game.mp4,1,5,5,0,9", "no area"),
         ("game.mp4,1,0.4,0.3,0.1,0.3", "not fractions"),
         ("game.mp4,1,5,12,5,9,9", "7 cells under 6 columns"),
@@ -70,6 +71,7 @@ def test_a_mistake_names_its_line(tmp_path, row, expected):
     ("text", "expected"),
     [
         ("video,time_s,x,y,w\n", 'no column "h"'),
+        ("video;time_s;x;y;w;h\ngame;1;1.234;1;9;9", "thousands or a decimal"),
         (HEADER, "holds no labels"),
         (HEADER.encode("utf-16"), "save it as UTF-8"),
         (HEADER + "game,1,1,1,9,9\ngame,1,50,1,9,9\n", "same frame"),

@@ -16,7 +16,8 @@ from storage.pages.label.media import copy_path, read_playback, write_copy
 from storage.pages.study import page as study
 from storage.results.passes import read_passes
 from storage.results.poses import read_poses
-from storage.video.sources import OUTPUT_MARKER, exact_frames, find_sources
+from storage.video.search import OUTPUT_MARKER
+from storage.video.sources import exact_frames, find_sources
 from tasks import builtin
 from tasks.core.devices import cores
 from tasks.core.flags import BUILTIN, resolve

@@ -22,6 +22,7 @@ class Row:
     origin: str  # the file and the line
     extra: dict[str, str] = field(default_factory=dict)  # the other columns, by their header as written
     titles: dict[str, str] = field(default_factory=dict)  # the header as written, of each column that is read
+    delimiter: str = ","
 
     def error(self, column: str, problem: str) -> UserError:
         return UserError(f'{self.origin}, column "{self.titles.get(column, column)}": {problem}')
@@ -89,7 +90,7 @@ def read_table(
         cells = [*map(_unguarded, cells), *[""] * (len(header) - len(cells))]
         read = {name: cells[places[name]] if name in places else "" for name in names}
         extra = {title: cells[place] for title, place in others.items() if written[place] or cells[place]}
-        rows.append(Row(read, f"{path}, line {line}", extra, titles))
+        rows.append(Row(read, f"{path}, line {line}", extra, titles, delimiter))
     return rows
 
 

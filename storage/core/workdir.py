@@ -11,7 +11,8 @@ from models.errors import UserError
 from storage.core.atomic import write_if_changed
 from storage.core.h5 import FORMAT_VERSION, check_format_version
 from storage.core.table import read_text
-from storage.video.sources import OUTPUT_MARKER, Probes
+from storage.video.search import OUTPUT_MARKER
+from storage.video.sources import Probes
 
 SETTINGS_FILE = "settings.json"
 PROBES_FILE = ".probes.json"

@@ -17,10 +17,7 @@ def number(row: Row, column: str) -> float:
     text = row.cells[column].replace("\N{MINUS SIGN}", "-")
     if not re.fullmatch(rf"[+-]?{DECIMAL}", text):
         raise row.error(column, f'cannot read "{text}" as a number; write pixels, such as 120 or 120.5.')
-    if re.fullmatch(r"[1-9],[0-9]{3}", text):
-        raise row.error(
-            column, f'"{text}" could be thousands or a decimal; write {text.replace(",", "")} or use a point.'
-        )
+    _check_not_thousands(row, column, ",." if row.delimiter == ";" else ",")
     return float(text.replace(",", "."))
 
 
@@ -28,6 +25,9 @@ def seconds(row: Row, column: str = "time_s") -> float | None:
     text = row.cells[column]
     if not text:
         return None
+    # Spreadsheets that write decimal commas put semicolons between cells.
+    has_commas = any("," in each for name, each in row.cells.items() if name != column and name != "video")
+    _check_not_thousands(row, column, "," if row.delimiter != ";" else "." if has_commas else "")
     if re.fullmatch(rf"\+?(?:[0-9]{{1,6}}:){{0,2}}{DECIMAL}", text):
         parts = [Decimal(part) for part in text.replace(",", ".").split(":")]
         if len(parts) == 1 and _is_day_fraction(parts[0]):
@@ -42,6 +42,14 @@ def seconds(row: Row, column: str = "time_s") -> float | None:
         column,
         f'cannot read "{text}" as a time; write seconds (65.0), mm:ss (01:05) or hh:mm:ss (00:01:05).',
     )
+
+
+def _check_not_thousands(row: Row, column: str, marks: str) -> None:
+    found = re.fullmatch(r"([1-9])([,.])([0-9]{3})", text := row.cells[column])
+    if found and found[2] in marks:
+        raise row.error(
+            column, f'"{text}" could be thousands or a decimal; write {found[1]}{found[3]} or {text}0.'
+        )
 
 
 def _is_day_fraction(written: Decimal) -> bool:

@@ -4,18 +4,20 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from functools import lru_cache
-from itertools import islice
+from heapq import heappop, heappush
+from itertools import chain
+from math import inf
 from pathlib import Path
 
 import av
 import numpy as np
 
-from models.errors import UnreadableSource
-from models.records import Frame, Size
-from storage.video.header import RECOPY, Header, open_video, read_header, read_timeline, video_packets
+from models.records import Damage, Frame, Size
+from storage.video.header import Header, open_video, read_header, video_packets, video_stream
+from storage.video.packets import read_timeline
 from storage.video.timeline import Run, Timeline
 
 HDR_TRANSFERS = (16, 18)  # PQ and HLG
@@ -33,82 +35,136 @@ class Video:
         self.path = path
         self.header = read_header(path)
         self.timeline = read_timeline(path, self.header)
+        self._undecoded: list[Damage] = []
+
+    @property
+    def damage(self) -> list[Damage]:
+        """What its packets show, and what the decoding has met so far."""
+        stretches: list[Damage] = []
+        others = []
+        for each in sorted([*self.timeline.damage, *self._undecoded]):
+            if each != Damage.unreadable(each.start_s, each.end_s):
+                others.append(each)
+            elif stretches and each.start_s <= stretches[-1].end_s + 1.5 * self.timeline.step_s:
+                stretches[-1] = Damage.unreadable(stretches[-1].start_s, max(stretches[-1].end_s, each.end_s))
+            else:
+                stretches.append(each)
+        return sorted(stretches + others)
 
     def frames(self, numbers: np.ndarray, side_px: int, threads: int) -> Iterator[Frame]:
-        """The frames with these rising numbers. Runs between keyframes are decoded side by side."""
-        whole_groups = self.header.interlaced or not self.timeline.has_stamps
+        """The frames with these rising numbers, but for damaged ones, whose times `damage` then gives.
+
+        Runs between keyframes are decoded side by side.
+        """
         local = threading.local()
+        numbers = numbers[~self.timeline.is_damaged(self.timeline.times_s[numbers])]
 
         with open_video(self.path) as container, ExitStack() as decoders, ThreadPoolExecutor(threads) as pool:
-            stream = container.streams.video[0]
+            stream = video_stream(container)
             stream.thread_type, stream.thread_count = "AUTO", threads
-
-            def decode(decoder: av.VideoStream, run: Run, packets: Iterable[av.Packet]) -> Iterator[Frame]:
-                for number, frame in _decode_run(decoder, packets, run, self.timeline, whole_groups):
-                    pixels = _upright_rgb(frame, self.header, side_px)
-                    yield Frame(float(self.timeline.times_s[number]), pixels, self.header.size, number=number)
 
             def decode_aside(run: Run, packets: list[av.Packet]) -> list[Frame]:
                 if not hasattr(local, "decoder"):
-                    local.decoder = decoders.enter_context(open_video(self.path)).streams.video[0]
+                    local.decoder = video_stream(decoders.enter_context(open_video(self.path)))
                     local.decoder.thread_count = 1
-                return list(decode(local.decoder, run, packets))
+                return list(self._run_frames(local.decoder, run, packets, side_px))
 
-            runs = self.timeline.runs(numbers, whole_groups)
-            all_packets, position = video_packets(container), 0
+            runs = self.timeline.runs(numbers, self._needs_whole_groups)
+            numbered = enumerate(video_packets(container))
             pending: deque[Future[list[Frame]]] = deque()
             for run in runs:
-                packets = islice(all_packets, run.start - position, run.stop - position)
-                position = run.stop
+                packets = _packets_of(run, numbered)
                 streamed = len(run.numbers) > MAX_HELD_FRAMES or len(runs) == 1
                 while len(pending) > (0 if streamed else 2 * threads):
                     yield from pending.popleft().result()
                 if streamed:
-                    yield from decode(stream, run, packets)
+                    yield from self._run_frames(stream, run, packets, side_px)
                 else:
                     pending.append(pool.submit(decode_aside, run, list(packets)))
             while pending:
                 yield from pending.popleft().result()
 
+    @property
+    def _needs_whole_groups(self) -> bool:
+        return self.header.interlaced or not self.timeline.has_stamps
+
+    def _run_frames(
+        self, stream: av.VideoStream, run: Run, packets: Iterable[av.Packet], side_px: int
+    ) -> Iterator[Frame]:
+        timeline, smeared_until_s = self.timeline, 0.0
+        for number, frame, is_wanted in _decode_run(stream, packets, run, timeline, self._needs_whole_groups):
+            time_s, pixels = float(timeline.times_s[number]), None
+            if frame is not None and not frame.is_corrupt and is_wanted and time_s >= smeared_until_s:
+                with suppress(av.FFmpegError, ValueError):  # damage can give a frame any size and format
+                    pixels = _upright_rgb(frame, self.header, side_px)
+            if pixels is not None:
+                yield Frame(time_s, pixels, self.header.size, number=number)
+            elif time_s >= smeared_until_s:
+                is_last = number + 1 == len(timeline.times_s)
+                smeared_until_s = timeline.duration_s if is_last else timeline.recovery_s(number + 1)
+                self._undecoded.append(Damage.unreadable(time_s, smeared_until_s))
+
+
+def _packets_of(run: Run, numbered: Iterator[tuple[int, av.Packet]]) -> Iterator[av.Packet]:
+    for index, packet in numbered:
+        if index >= run.start:
+            yield packet
+        if index >= run.stop - 1:
+            return
+
 
 def _decode_run(
     stream: av.VideoStream, packets: Iterable[av.Packet], run: Run, timeline: Timeline, whole_groups: bool
-) -> Iterator[tuple[int, av.VideoFrame]]:
+) -> Iterator[tuple[int, av.VideoFrame | None, bool]]:
+    """Each wanted frame, or None where it cannot be had. Between them, damaged frames that are not wanted."""
     stamps = timeline.stamps[timeline.packets[run.numbers]].tolist()
     wanted = deque(zip(run.numbers, stamps, strict=True))
-    frames = _decode(stream, packets, None if whole_groups else set(stamps))
-    in_order = iter(timeline.stamps[run.start : run.stop].tolist())
     # The two fields of a frame may be packets of their own, and then the frame stands for both.
     slack = round(timeline.step_s / timeline.tick_s) + 1 if whole_groups and timeline.has_stamps else 0
-    held, held_stamp = None, 0
-    for frame in _then_none(frames):
-        stamp = None if frame is None else frame.pts if timeline.has_stamps else next(in_order, None)
-        while wanted and held is not None and (stamp is None or stamp > wanted[0][1]):
-            if not 0 <= wanted[0][1] - held_stamp <= slack:
-                break
-            yield wanted.popleft()[0], held
-        if stamp is not None:
-            held, held_stamp = frame, stamp
-    if wanted:
-        raise UnreadableSource(f"it is damaged near {timeline.times_s[wanted[0][0]]:.1f} s; {RECOPY}")
-
-
-def _then_none(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame | None]:
-    yield from frames
-    yield None
+    decoded = _decode(stream, packets, run, timeline, None if whole_groups else set(stamps))
+    held, held_stamp = None, 0.0
+    for stamp, frame in chain(decoded, [(inf, None)]):
+        while wanted and stamp > wanted[0][1]:
+            number, wanted_stamp = wanted.popleft()
+            yield number, held if 0 <= wanted_stamp - held_stamp <= slack else None, True
+        if wanted and (frame is None or frame.is_corrupt) and stamp < wanted[0][1]:
+            time_s = (stamp - timeline.stamps[timeline.packets[0]]) * timeline.tick_s
+            if time_s >= 0:
+                yield int(timeline.numbers_at(time_s)), None, False
+        held, held_stamp = frame, stamp
 
 
 def _decode(
-    stream: av.VideoStream, packets: Iterable[av.Packet], wanted_stamps: set[int] | None
-) -> Iterator[av.VideoFrame]:
-    decoder = stream.codec_context
+    stream: av.VideoStream,
+    packets: Iterable[av.Packet],
+    run: Run,
+    timeline: Timeline,
+    wanted: set[int] | None,
+) -> Iterator[tuple[int, av.VideoFrame | None]]:
+    """Frames with their stamps, in the order shown. None stands for that of a packet which did not decode."""
+    decoder, stamps = stream.codec_context, timeline.stamps[run.start : run.stop].tolist()
     # Only these codecs take the choice packet by packet.
-    can_skip = wanted_stamps is not None and decoder.name in ("h264", "hevc")
-    for packet in packets:
-        if can_skip and wanted_stamps:
-            decoder.skip_frame = "DEFAULT" if packet.pts in wanted_stamps else "NONREF"
-        yield from decoder.decode(packet)
-    yield from decoder.decode(None)
+    can_skip = wanted is not None and decoder.name in ("h264", "hevc")
+    in_order, last = iter(stamps), -inf
+    failed: list[int] = []
+    for packet, stamp in chain(zip(packets, stamps, strict=False), [(None, 0)]):
+        if packet is not None and packet.pts is not None and timeline.has_stamps:
+            packet.pts = stamp
+        if can_skip and wanted and packet is not None:
+            decoder.skip_frame = "DEFAULT" if stamp in wanted else "NONREF"
+        try:
+            frames = decoder.decode(packet)
+        except av.FFmpegError:
+            frames = []
+            if packet is not None:
+                heappush(failed, stamp if timeline.has_stamps else next(in_order, stamp))
+        for frame in frames:
+            shown = frame.pts if timeline.has_stamps else next(in_order, None)
+            if shown is not None and shown >= last:
+                while failed and failed[0] <= shown:
+                    if last < (lost := heappop(failed)) < shown:
+                        yield lost, None
+                yield (last := shown), frame
     decoder.flush_buffers()
 
 
@@ -122,7 +178,8 @@ def _upright_rgb(frame: av.VideoFrame, header: Header, side_px: int) -> np.ndarr
     with lock:
         graph.push(frame)
         converted = graph.pull()
-    return np.ascontiguousarray(np.rot90(converted.to_ndarray(), header.quarter_turns))
+    pixels = converted.to_ndarray()
+    return np.ascontiguousarray(np.rot90(pixels[::-1] if header.mirrored else pixels, header.quarter_turns))
 
 
 @lru_cache(maxsize=64)

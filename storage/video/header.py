@@ -1,23 +1,25 @@
 """Opens a video and finds out what it holds."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 
 from models.errors import UnreadableSource
 from models.records import Size
-from storage.video.timeline import Timeline
 
 MAX_SIDE_PX = 16_384
 SIMULATED_TAG = "egopass simulated game"
 # Playlists in disguise would open other files or the network.
-CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,ogg"
+CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,ogg,dv,gif,yuv4mpegpipe,nut,ivf"
+MAX_READ_ERRORS = 1000  # in a row, before the rest of the file is given up
 RECOPY = "copy it again from the camera, or remove it"
 
 
@@ -25,10 +27,17 @@ RECOPY = "copy it again from the camera, or remove it"
 class Header:
     size: Size  # upright, with square pixels
     quarter_turns: int  # anticlockwise, to get it upright
+    mirrored: bool  # top to bottom, before it is turned
     first_stamp: int | None
     interlaced: bool
-    duration_s: float | None
+    duration_s: float | None  # None where only its packets can tell
     simulated: bool
+    container: str  # FFmpeg's first name for its format
+
+    @property
+    def is_broadcast(self) -> bool:
+        """Such files have no index, keep a steady rate, and may be joined end to end."""
+        return self.container in ("mpegts", "mpeg")
 
 
 @contextmanager
@@ -37,31 +46,82 @@ def open_video(path: Path) -> Iterator[InputContainer]:
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
     try:
         with av.open(str(path.absolute()), container_options=options, metadata_errors="replace") as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
-                raise UnreadableSource("it holds no video that FFmpeg can decode; remove it")
             yield container
     except av.FFmpegError as error:
         raise UnreadableSource(f"it is incomplete or not a video ({error.strerror}); {RECOPY}") from error
 
 
+def video_stream(container: InputContainer) -> av.VideoStream:
+    """The one that a player shows: no cover picture, and the default among several."""
+    streams = [
+        each
+        for each in container.streams.video
+        if each.codec_context is not None and Disposition.attached_pic not in each.disposition
+    ]
+    if not streams:
+        raise UnreadableSource("it holds no video that FFmpeg can decode; remove it")
+    return max(streams, key=lambda each: Disposition.default in each.disposition)
+
+
+def all_packets(container: InputContainer) -> Iterator[av.Packet | None]:
+    """Reads on past damage, and gives None for each failed read."""
+    errors = 0
+    while errors < MAX_READ_ERRORS:
+        try:
+            for packet in container.demux():
+                errors = 0
+                yield packet
+            return
+        except IndexError:  # PyAV's, at the end of a file in which damage or a join made a new stream appear
+            return
+        except av.FFmpegError:
+            errors += 1
+            yield None
+
+
+def video_packets(container: InputContainer) -> Iterator[av.Packet]:
+    index = video_stream(container).index
+    return (
+        each
+        for each in all_packets(container)
+        if each is not None and each.size and each.stream_index == index
+    )
+
+
 def read_header(path: Path) -> Header:
     with open_video(path) as container:
-        stream = container.streams.video[0]
-        _check_complete(stream, path)
+        stream, kind = video_stream(container), container.format.name.partition(",")[0]
         check_size((stream.width, stream.height))
-        frame = next(container.decode(stream), None)
-        if frame is None:
-            raise UnreadableSource(f"it holds no frames; {RECOPY}")
+        frame = _first_frame(container, stream)
         size = (round(frame.width * (stream.sample_aspect_ratio or 1)), frame.height)
-        turns = round(frame.rotation / 90) % 4
-        return Header(
+        check_size(size)
+        if min(size) < 1:
+            raise UnreadableSource(f"its header gives its frames no width; {RECOPY}")
+        turns = round(frame.rotation / 90) % 4 if abs(frame.rotation) <= 360 else 0
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d, *_ = np.frombuffer(bytes(matrix), np.int32).tolist() if matrix else [0] * 9
+        header = Header(
             size=(size[1], size[0]) if turns % 2 else size,
             quarter_turns=turns,
+            mirrored=a * d < b * c,
             first_stamp=frame.pts,
             interlaced=frame.interlaced_frame,
             duration_s=float(stream.duration * (stream.time_base or 0)) if stream.duration else None,
             simulated=container.metadata.get("comment") == SIMULATED_TAG,
+            container=kind,
         )
+        # A broadcast's length is a guess from its first and last stamps.
+        return (
+            replace(header, duration_s=None) if header.is_broadcast or (stream.duration or 0) < 0 else header
+        )
+
+
+def _first_frame(container: InputContainer, stream: av.VideoStream) -> av.VideoFrame:
+    for packet in chain(video_packets(container), [None]):
+        with suppress(av.FFmpegError):
+            for frame in stream.codec_context.decode(packet):
+                return frame
+    raise UnreadableSource(f"it is incomplete or damaged, and none of its frames can be read; {RECOPY}")
 
 
 def check_size(size: Size) -> None:
@@ -71,67 +131,10 @@ def check_size(size: Size) -> None:
         )
 
 
-def _check_complete(stream: av.VideoStream, path: Path) -> None:
-    """An index that points past the file's end proves a cut-off copy; a short count alone would not."""
-    index, size = stream.index_entries, path.stat().st_size
-    if len(index) and index[-1].pos + index[-1].size > size:
-        whole = sum(entry.pos + entry.size <= size for entry in index)
-        raise UnreadableSource(f"it is incomplete: {whole} of its {len(index)} frames can be read; {RECOPY}")
-
-
-def video_packets(container: InputContainer) -> Iterator[av.Packet]:
-    return (packet for packet in container.demux(video=0) if packet.size)
-
-
-def read_timeline(path: Path, header: Header) -> Timeline:
-    """Reads every packet and decodes none. A header's count of frames is often absent or wrong."""
-    with open_video(path) as container:
-        stream = container.streams.video[0]
-        tick_s = float(stream.time_base or 0)
-        promised_s, has_stamps = _promised_end_s(stream), container.format.name != "avi"
-        order_unknown = not has_stamps and stream.codec_context.has_b_frames
-        stamped = ((each.pts if has_stamps else each.dts, each) for each in video_packets(container))
-        # A packet with no stamp is the second field of a frame.
-        rows = np.fromiter(
-            (
-                (stamp or 0, each.is_keyframe, stamp is not None and not each.is_discard)
-                for stamp, each in stamped
-            ),
-            [("stamp", np.int64), ("is_key", bool), ("shown", bool)],
-        )
-    ticks, shown = rows["stamp"], rows["shown"]
-    if has_stamps and header.first_stamp is not None:
-        shown &= ticks >= header.first_stamp
-    if not shown.any():
-        raise UnreadableSource("its frames have no time stamps; convert it to MP4")
-    packets = np.flatnonzero(shown)[np.unique(ticks[shown], return_index=True)[1]]
-    # Reordered frames without stamps can only be counted from the start.
-    is_key = rows["is_key"] & (not order_unknown)
-    timeline = Timeline(ticks, is_key, packets, tick_s, has_stamps)
-    end_s = ticks[packets[-1]] * tick_s + timeline.step_s
-    if promised_s - end_s > 1:
-        raise UnreadableSource(
-            f"it is incomplete: {len(packets)} frames can be read, "
-            f"{end_s:.1f} s of {promised_s:.1f} s; {RECOPY}"
-        )
-    return timeline
-
-
-def _promised_end_s(stream: av.VideoStream) -> float:
-    """Where the header says that the video ends, for the formats that lose their index when cut off."""
-    if stream.container.format.name == "avi":
-        return float(stream.frames * (stream.time_base or 0))
-    try:
-        hours, minutes, seconds = stream.metadata.get("DURATION", "").split(":")
-        return int(hours) * 3600 + int(minutes) * 60 + float(seconds)
-    except ValueError:
-        return 0.0
-
-
 @lru_cache(maxsize=16)
 def stored_size(path: Path) -> Size:
     """The upright size before the pixels are made square, as labelling tools show it."""
     turned = read_header(path).quarter_turns % 2
     with open_video(path) as container:
-        stream = container.streams.video[0]
+        stream = video_stream(container)
         return (stream.height, stream.width) if turned else (stream.width, stream.height)

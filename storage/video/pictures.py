@@ -1,6 +1,7 @@
 """Still pictures: reading a user's, and JPEG bytes."""
 
 import io
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,15 +14,25 @@ from models.records import Size
 from storage.core.atomic import atomic_path
 
 JPEG_QUALITY = 90
-FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
+FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "AVIF", "PPM")
 
 
 @contextmanager
 def _open(path: Path) -> Iterator[Image.Image]:
     try:
-        with Image.open(path, formats=FORMATS) as picture:
+        if path.exists() and not path.is_file():
+            raise OSError("it is no ordinary file")
+        # Given a path, Pillow maps an uncompressed TIFF at its turned size, which scrambles it.
+        with path.open("rb") as file, Image.open(file, formats=FORMATS) as picture:
             yield picture
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (
+        OSError,
+        SyntaxError,
+        ValueError,
+        RuntimeError,
+        struct.error,
+        Image.DecompressionBombError,
+    ) as error:
         reason = "not a picture" if isinstance(error, Image.UnidentifiedImageError) else error
         raise UnreadableSource(f"{path.name} cannot be read ({reason}); replace or remove it") from error
 
@@ -30,7 +41,8 @@ def picture_size(path: Path) -> Size:
     """The size once upright. Reads only the header."""
     with _open(path) as picture:
         on_its_side = picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return (picture.height, picture.width) if on_its_side else picture.size
+        # Pillow turns a TIFF's size by itself.
+        return (picture.height, picture.width) if on_its_side and picture.format != "TIFF" else picture.size
 
 
 def read_picture(path: Path, size: Size | None = None) -> np.ndarray:

@@ -5,10 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from models.records import Damage
+
 # A time typed with two decimals can fall this much short of the frame that it means.
 TYPED_TIME_SLACK_S = 0.0051
 # NTSC's "one keyframe a second" is one every 1.001 s.
 KEYFRAME_SLACK = 1.05
+# Damage smears the frames up to the next keyframe. If that is far off, they are used as a player shows them.
+MAX_SMEARED_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Timeline:
     packets: np.ndarray  # for each frame that a player shows, in that order, its packet
     tick_s: float
     has_stamps: bool  # False where the file gives only the order of decoding, as AVI does
+    damage: tuple[Damage, ...] = ()  # what can be seen without decoding
+    restarts: bool = False  # whether `stamps` count on where the file's own jump
 
     @cached_property
     def times_s(self) -> np.ndarray:
@@ -46,8 +52,29 @@ class Timeline:
         slack_s = min(TYPED_TIME_SLACK_S, self.step_s / 2)
         return np.searchsorted(self.times_s, np.asarray(times_s) + slack_s, side="right") - 1
 
+    def is_damaged(self, times_s: np.ndarray) -> np.ndarray:
+        damaged = np.zeros(len(times_s), bool)
+        for each in self.damage:  # the times rise
+            damaged[slice(*np.searchsorted(times_s + 1e-4, [each.start_s, each.end_s]))] = True
+        return damaged
+
+    def recovery_s(self, number: int) -> float:
+        """When the picture is whole again, if damage reaches this frame."""
+        later = np.searchsorted(self._keys_s, self.times_s[number])
+        return min(
+            *self._keys_s[later : later + 1].tolist(),
+            float(self.times_s[number]) + MAX_SMEARED_S,
+            self.duration_s,
+        )
+
+    @cached_property
+    def _keys_s(self) -> np.ndarray:
+        return self.times_s[self.is_key[self.packets]]
+
     def sampled_times_s(self, fps: float) -> np.ndarray:
-        return np.arange(int((self.times_s[-1] + TYPED_TIME_SLACK_S) * fps) + 1) / fps
+        """Those far from any frame are left out, so that a long gap costs no memory."""
+        near = np.unique(np.unique(np.floor(self.times_s * fps))[:, None] + np.arange(-1, 3))
+        return near[(near >= 0) & (near <= int((self.times_s[-1] + TYPED_TIME_SLACK_S) * fps))] / fps
 
     def sampled_numbers(self, fps: float) -> np.ndarray:
         """`fps` frames a second. Keyframes stand in where they are that dense: they decode alone."""
