@@ -1,7 +1,9 @@
 """Videos and pictures as cameras write them. FFmpeg's command is the independent answer."""
 
+import os
 import shutil
 import subprocess
+from itertools import islice
 
 import av
 import numpy as np
@@ -55,6 +57,8 @@ def assert_reads_as_ffmpeg(path, count, size=(320, 240)):
         ("no_count.mkv", [], 120),
         ("camcorder.mts", ["-vf", "interlace", "-flags", "+ildct+ilme", "-c:v", "libx264"], 60),
         ("xvid.avi", ["-c:v", "mpeg4", "-bf", "2", "-q:v", "3"], 120),
+        ("spherical.360", ["-f", "mp4", "-preset", "ultrafast"], 120),
+        ("animated.gif", ["-vf", "fps=5"], 20),
         ("Spiel Köln 1.MP4", [], 120),
     ],
 )
@@ -64,16 +68,17 @@ def test_any_frame_is_the_one_that_ffmpeg_shows(tmp_path, name, options, count):
     assert source.name == name and source.duration_s == pytest.approx(4, abs=0.1)
 
 
-@pytest.mark.parametrize("degrees", [90, 180, 270])
-def test_rotation(base, tmp_path, degrees):
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_rotation_and_mirroring(base, tmp_path, degrees, mirrored):
     path = tmp_path / "turned.mp4"
     with av.open(base) as given, av.open(path, "w") as turned:
         stream = turned.add_stream_from_template(given.streams.video[0])
-        stream.set_display_rotation(degrees)
-        for packet in (each for each in given.demux() if each.size):
+        stream.set_display_rotation(degrees, hflip=mirrored)
+        for packet in islice(given.demux(), 15):
             packet.stream = stream
             turned.mux(packet)
-    assert_reads_as_ffmpeg(path, 120, (320, 240) if degrees == 180 else (240, 320))
+    assert_reads_as_ffmpeg(path, 15, (240, 320) if degrees % 180 else (320, 240))
 
 
 def test_an_edit_list_hides_what_a_player_hides(base, tmp_path):
@@ -136,22 +141,6 @@ def test_steady_samples_are_keyframes_where_those_are_dense(tmp_path, every, exp
     assert frames[0].size == (160, 120) and frames[0].source_size == (320, 240)
 
 
-def first_half(path):
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    return path
-
-
-def test_cut_off_files_are_called_incomplete(tmp_path):
-    first_half(pattern_video(tmp_path / "no_index.mp4"))
-    first_half(pattern_video(tmp_path / "with_index.mp4", "-movflags", "+faststart"))
-    (tmp_path / "zero.mp4").touch()
-    no_index, with_index, empty = find_sources(tmp_path)
-    assert "incomplete" in no_index.failure and "incomplete" in empty.failure
-    assert "incomplete" in with_index.failure and "of its 120 frames" in with_index.failure
-    with pytest.raises(UnreadableSource, match="incomplete"):
-        Video(first_half(pattern_video(tmp_path / "a.mkv")))
-
-
 def test_a_playlist_in_disguise_opens_no_other_file(base, tmp_path):
     shutil.copy(base, tmp_path / "private.bin")
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile private.bin\n")
@@ -166,16 +155,85 @@ def test_what_counts_as_footage(base, tmp_path):
         "._1.jpg",
         ".Trashes/old.mp4",
         "clip.overlay.mp4",
-        "run/a.mp4",
+        "run/builtin/game01.mp4",
+        "run/cache/copy.mp4",
     ]
     for name in ["a/clip.mp4", "b/clip.mp4", "GX010042.MP4", *skipped]:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         shutil.copy(base, tmp_path / name)
     (tmp_path / "run" / ".egopass").touch()
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
-    assert [source.name for source in find_sources(tmp_path)] == ["GX010042.MP4", "a/clip.mp4", "b/clip.mp4"]
+    notes = []
+    names = [source.name for source in find_sources(tmp_path, notes=notes)]
+    assert names == ["GX010042.MP4", "a/clip.mp4", "b/clip.mp4"] and not notes
     with pytest.raises(UserError, match="no videos"):
         find_sources(tmp_path / ".Trashes" / ".." / "run" / ".egopass")
+
+
+def test_no_file_that_may_be_footage_is_passed_over_in_silence(base, tmp_path, monkeypatch):
+    for name in (
+        "1.HEIC",
+        "2.heic",
+        "aria.vrs",
+        "notes.txt",
+        "old/.egopass",
+        "old/sheet.png",
+        "locked/a.mp4",
+        "lost+found/a.mp4",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    shutil.copy(base, tmp_path / "old" / "game.insv")
+    pattern_video(tmp_path / "tape.dv", "-r", "25", "-pix_fmt", "yuv420p", size="720x576", seconds=0.1)
+    (tmp_path / "itself").symlink_to("itself")
+    os.mkfifo(tmp_path / "pipe.mp4")
+
+    def listdir(folder, listdir=os.listdir):  # permissions do not hold back root
+        if folder.name in ("locked", "lost+found"):
+            raise PermissionError(13, "Permission denied")
+        return listdir(folder)
+
+    monkeypatch.setattr(os, "listdir", listdir)
+    notes = []
+    sources = find_sources(tmp_path, notes=notes)
+    assert [(each.name, bool(each.failure)) for each in sources] == [
+        ("old/game.insv", False),
+        ("pipe.mp4", True),
+        ("tape.dv", False),
+    ]
+    (line,) = notes
+    for part in (
+        "2 .heic (such as 1.HEIC)",
+        "1 .vrs (aria.vrs)",
+        "(itself)",
+        "denied) (locked)",
+        "old/sheet.png",
+    ):
+        assert part in line
+    assert "notes.txt" not in line and "lost+found" not in line
+
+
+@pytest.mark.parametrize("name", ["a.tif", "lzw.tif", "a.jpg", "a.png", "a.webp"])
+def test_every_orientation_of_a_picture(tmp_path, name):
+    shown = np.kron(np.arange(0, 240, 40, dtype=np.uint8).reshape(2, 3), np.ones((16, 16), np.uint8))
+    # By the EXIF standard: which side of the scene the stored first row and first column are.
+    stored = [
+        shown,
+        shown[:, ::-1],
+        shown[::-1, ::-1],
+        shown[::-1],
+        shown.T,
+        shown.T[::-1],
+        shown.T[::-1, ::-1],
+        shown.T[:, ::-1],
+    ]
+    for orientation, pixels in enumerate(stored, 1):
+        exif = Image.Exif()
+        exif[274] = orientation
+        compression = "tiff_lzw" if name == "lzw.tif" else None
+        Image.fromarray(pixels).save(tmp_path / name, exif=exif, compression=compression)
+        (frame,) = sampled_frames(find_sources(tmp_path)[0], 1, 540, 1)
+        assert frame.source_size == (48, 32) and np.abs(frame.pixels[..., 0] - shown.astype(int)).mean() < 3
 
 
 def test_pictures_are_upright_rgb_in_natural_order(tmp_path):

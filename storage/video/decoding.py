@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from fractions import Fraction
 from functools import lru_cache
 from heapq import heappop, heappush
-from itertools import chain
+from itertools import chain, islice
 from math import inf
 from pathlib import Path
 
@@ -146,23 +146,28 @@ def _decode(
     # Only these codecs take the choice packet by packet.
     can_skip = wanted is not None and decoder.name in ("h264", "hevc")
     in_order, last = iter(stamps), -inf
-    failed: list[int] = []
-    for packet, stamp in chain(zip(packets, stamps, strict=False), [(None, 0)]):
-        if packet is not None and packet.pts is not None and timeline.has_stamps:
-            packet.pts = stamp
-        if can_skip and wanted and packet is not None:
-            decoder.skip_frame = "DEFAULT" if stamp in wanted else "NONREF"
+    doubted: list[int] = []  # a heap of stamps that are lost unless their frames come
+    for index, packet in enumerate(chain(packets, [None])):
+        if packet is not None:
+            if packet.pts is not None and timeline.has_stamps:
+                packet.pts = stamps[index]
+            if can_skip and wanted:
+                decoder.skip_frame = "DEFAULT" if stamps[index] in wanted else "NONREF"
+            if wanted and timeline.is_key[run.start + index] and not packet.is_discard:
+                heappush(doubted, stamps[index])  # a decoder may drop one with no error
         try:
             frames = decoder.decode(packet)
         except av.FFmpegError:
             frames = []
-            if packet is not None:
-                heappush(failed, stamp if timeline.has_stamps else next(in_order, stamp))
+            # Each thread delays the error by a packet.
+            recent = stamps[max(index + 1 - decoder.thread_count, 0) : index + 1]
+            for stamp in recent if timeline.has_stamps else islice(in_order, 1):
+                heappush(doubted, stamp)
         for frame in frames:
             shown = frame.pts if timeline.has_stamps else next(in_order, None)
             if shown is not None and shown >= last:
-                while failed and failed[0] <= shown:
-                    if last < (lost := heappop(failed)) < shown:
+                while doubted and doubted[0] <= shown:
+                    if last < (lost := heappop(doubted)) < shown:
                         yield lost, None
                 yield (last := shown), frame
     decoder.flush_buffers()

@@ -15,7 +15,7 @@ from storage.video.timeline import Timeline
 
 MAX_STAMP = 2**52  # larger ones are garbage, and sums of them would overflow
 MKV_HEADER_BYTES = 64  # of a cluster and a block; FFmpeg has skipped whatever else lies between two packets
-TS_PACKET_BYTES = (188, 192, 204)
+TS_PACKET_BYTES = ((188, 188), (188, 192), (204, 204))  # from its start to its end, and to the next one
 STEADY_GAP_S = 0.25  # in a stream made for broadcast, a longer gap is no dropped frame
 LAST_SOUND_S = 0.25  # a packet of sound may not say how long it lasts
 ANY_GAP_S = 10  # a variable rate may hold a picture this long
@@ -48,7 +48,7 @@ def read_timeline(path: Path, header: Header) -> Timeline:
         ticks[stamped], shown[stamped], restarts = repaired(ticks[stamped], rows["is_key"][stamped], tick_s)
         suspect[stamped] |= ~shown[stamped]
         # A player starts at the first frame that decodes. A damaged keyframe before it keeps its time.
-        starts_whole = bool(rows["is_key"][stamped[0]])
+        starts_whole = rows["is_key"][stamped[0]] or header.container in ("mov", "matroska")
         if has_stamps and header.first_stamp in rows["stamp"][stamped]:
             first = ticks[stamped][rows["stamp"][stamped] == header.first_stamp][0]
             shown &= ticks >= (min(first, ticks[stamped[0]]) if starts_whole else first)
@@ -58,12 +58,12 @@ def read_timeline(path: Path, header: Header) -> Timeline:
         # Reordered frames without stamps can only be counted from the start.
         timeline = Timeline(ticks, rows["is_key"] & (not order_unknown), packets, tick_s, has_stamps)
         damage = [
-            *_lost_start(header.container, extent, path.stat().st_size, shown[stamped[0]]),
+            *_lost_start(stream, header.container, extent, path, shown[stamped[0]]),
             *_gaps(timeline, suspect, header.is_broadcast),
             *(_restart(timeline, stamped[each]) for each in restarts),
-            *_lost_end(timeline, stream, header.container, extent, path.stat().st_size),
+            *_lost_end(timeline, stream, header.container, extent, path),
         ]
-    return replace(timeline, damage=tuple(damage), restarts=bool(restarts))
+    return replace(timeline, damage=tuple(damage))
 
 
 def _rows(stream: av.VideoStream, kind: str, extent: Extent) -> Iterator[tuple[int, bool, bool, bool]]:
@@ -117,7 +117,20 @@ def _is_much(unread_bytes: int, size: int) -> bool:
     return unread_bytes > 4096 + size / 50
 
 
-def _lost_start(kind: str, extent: Extent, size: int, first_is_shown: bool) -> Iterator[Damage]:
+def _ends_in_ts_packets(path: Path) -> bool:
+    """Each starts with a G."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 4096, 0))
+        tail = file.read()
+    return any(set(tail[-start::-length]) == {ord("G")} for start, length in TS_PACKET_BYTES)
+
+
+def _lost_start(
+    stream: av.VideoStream, kind: str, extent: Extent, path: Path, first_is_shown: bool
+) -> Iterator[Damage]:
+    size = path.stat().st_size
+    if kind == "mov" and stream.frames and not stream.duration:
+        yield Damage(0, 0, "its header is damaged, so its times may be wrong")
     is_late = kind == "matroska" and extent.start_s > 0.2
     if is_late or not first_is_shown or (kind == "mpegts" and _is_much(extent.first_byte, size)):
         yield Damage(
@@ -126,9 +139,9 @@ def _lost_start(kind: str, extent: Extent, size: int, first_is_shown: bool) -> I
 
 
 def _lost_end(
-    timeline: Timeline, stream: av.VideoStream, kind: str, extent: Extent, size: int
+    timeline: Timeline, stream: av.VideoStream, kind: str, extent: Extent, path: Path
 ) -> Iterator[Damage]:
-    end_s, read = timeline.duration_s, len(timeline.packets)
+    end_s, read, size = timeline.duration_s, len(timeline.packets), path.stat().st_size
     # An index that points past the file's end proves a cut-off copy; a short count alone fits an edit list.
     index = stream.index_entries
     is_cut = len(index) > 0 and index[-1].pos + index[-1].size > size
@@ -140,16 +153,12 @@ def _lost_end(
     slack_s = 0.01 + timeline.step_s * (0.5 if kind == "matroska" else 1.5)  # a trim can fall inside a frame
     if is_cut or short_s > slack_s:
         whole_s = end_s + max(short_s, 0)
-        expected = max(round(whole_s / timeline.step_s) if timeline.step_s else 0, read + 1)
+        expected = max(round(read * whole_s / end_s) if end_s else 0, read + 1)
         expected = stream.frames if is_cut and stream.frames > read else expected
         text = f"it is incomplete: {read} of its {expected} frames can be read"
         yield Damage(end_s, whole_s, f"{text}, and none from {end_s:.2f} to {whole_s:.2f} s")
-    elif kind == "mpegts" and (
-        all(size % each for each in TS_PACKET_BYTES) or _is_much(size - extent.last_byte, size)
-    ):
-        yield Damage(
-            end_s, end_s, f"it is cut off or has lost some bytes, and its frames end at {end_s:.2f} s"
-        )
+    elif kind == "mpegts" and (not _ends_in_ts_packets(path) or _is_much(size - extent.last_byte, size)):
+        yield Damage(end_s, end_s, f"it is incomplete or damaged after {end_s:.2f} s")
 
 
 def _missing_s(stream: av.VideoStream, kind: str, extent: Extent) -> float:

@@ -32,7 +32,6 @@ class Timeline:
     tick_s: float
     has_stamps: bool  # False where the file gives only the order of decoding, as AVI does
     damage: tuple[Damage, ...] = ()  # what can be seen without decoding
-    restarts: bool = False  # whether `stamps` count on where the file's own jump
 
     @cached_property
     def times_s(self) -> np.ndarray:
@@ -54,8 +53,8 @@ class Timeline:
 
     def is_damaged(self, times_s: np.ndarray) -> np.ndarray:
         damaged = np.zeros(len(times_s), bool)
-        for each in self.damage:  # the times rise
-            damaged[slice(*np.searchsorted(times_s + 1e-4, [each.start_s, each.end_s]))] = True
+        for each in self.damage:  # the times rise, and Matroska rounds them to milliseconds
+            damaged[slice(*np.searchsorted(times_s + 0.002, [each.start_s, each.end_s]))] = True
         return damaged
 
     def recovery_s(self, number: int) -> float:
@@ -79,6 +78,7 @@ class Timeline:
     def sampled_numbers(self, fps: float) -> np.ndarray:
         """`fps` frames a second. Keyframes stand in where they are that dense: they decode alone."""
         targets_s = self.sampled_times_s(fps)
+        targets_s = targets_s[~self.is_damaged(targets_s)]
         numbers = self.numbers_at(targets_s)
         keys = np.flatnonzero(self.is_key[self.packets])
         keys_s = self.times_s[keys]
