@@ -154,7 +154,7 @@ def _lost_end(
     if is_cut or short_s > slack_s:
         whole_s = end_s + max(short_s, 0)
         expected = max(round(read * whole_s / end_s) if end_s else 0, read + 1)
-        expected = stream.frames if is_cut and stream.frames > read else expected
+        expected = stream.frames if stream.frames > read else expected
         text = f"it is incomplete: {read} of its {expected} frames can be read"
         yield Damage(end_s, whole_s, f"{text}, and none from {end_s:.2f} to {whole_s:.2f} s")
     elif kind == "mpegts" and (not _ends_in_ts_packets(path) or _is_much(size - extent.last_byte, size)):
