@@ -11,7 +11,8 @@ import pytest
 from footage import pattern_video
 from PIL import Image
 
-from models.errors import UnreadableSource
+from models.errors import UnreadableSource, UserError
+from storage.labels.matching import read_labels
 from storage.video.sources import exact_frames, find_sources, frames_at, sampled_frames
 from storage.video.stamps import repaired
 
@@ -154,3 +155,18 @@ def test_seeded_corruptions(tmp_path):
         [sys.executable, script, tmp_path, count], capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+
+
+def test_labels_in_a_lost_end_are_kept_and_frames_are_not_counted_across_a_gap(whole, tmp_path):
+    def times_s(content, text, name):
+        (tmp_path / name).write_text(text)
+        sources = find_sources(written(tmp_path, whole[".mkv"], content))
+        return [label.time_s for label in read_labels(tmp_path / name, sources)]
+
+    cut = whole[".mkv"].read_bytes()[: keyframe_places(whole[".mkv"])[3]]
+    assert times_s(cut, "video,time_s,x,y,w,h\na.mkv,5,1,1,9,9", "a.csv") == [5]
+    box = '<box frame="150" xtl="1" ytl="1" xbr="9" ybr="9"/>'
+    xml = f'<annotations><track label="receiver">{box}</track></annotations>'
+    assert times_s(cut, xml, "a.xml") == pytest.approx([5], abs=0.05)
+    with pytest.raises(UserError, match="cannot be counted this far"):
+        times_s(zeroed(whole[".mkv"], 2, 2), xml, "a.xml")

@@ -36,7 +36,10 @@ def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
         try:
             label = matched(raw, source, picture)
         except UnreadableSource as error:
-            raise UserError(f"{raw.origin}: {source.name}: {error}.") from error
+            if picture is None:
+                raise UserError(f"{raw.origin}: {source.name}: {error}.") from error
+            # ExtractFrames names the picture, and leaves its label out.
+            label = Label(source.name, float(picture), raw.box_xyxy, raw.split, raw.origin)
         labels.append(label)
     order = {source.name: (index, source) for index, source in enumerate(sources)}
     kept: list[Label] = []
@@ -105,12 +108,7 @@ def matched(raw: RawLabel, source: Source, picture: int | None) -> Label:
 
 def _time_in_video(raw: RawLabel, source: Source) -> float:
     if raw.frame_number is not None and raw.time_s is None:
-        times_s = _timeline(source).times_s
-        if not 0 <= raw.frame_number < len(times_s):
-            raise UserError(
-                f"{raw.origin}: {source.name} has only {len(times_s)} frames; is it the right video?"
-            )
-        return float(times_s[raw.frame_number])
+        return _time_of_frame(raw, raw.frame_number, source)
     if raw.time_s is None:
         raise UserError(f'{raw.origin}: {source.name} is a video, so its label needs a "time_s" in seconds.')
     if _is_past_the_end(raw.time_s, source):
@@ -134,10 +132,31 @@ def _time_in_video(raw: RawLabel, source: Source) -> float:
     return raw.time_s
 
 
+def _time_of_frame(raw: RawLabel, number: int, source: Source) -> float:
+    timeline = _timeline(source)
+    times_s = timeline.times_s
+    beyond = max(number - len(times_s) + 1, 0)
+    time_s = float(times_s[max(number, 0) - beyond]) + beyond * timeline.step_s
+    for each in timeline.damage:
+        if each.start_s < each.end_s and each.start_s <= min(time_s, times_s[-1]):
+            raise UserError(
+                f"{raw.origin}: frames of {source.name} cannot be counted this far, since {each.text}; "
+                "copy it again from the camera, or give times in a CSV."
+            )
+    if number < 0 or (beyond and not timeline.is_damaged(np.array([time_s]))[0]):
+        raise UserError(f"{raw.origin}: {source.name} has only {len(times_s)} frames; is it the right video?")
+    return time_s
+
+
 def _is_past_the_end(time_s: float, source: Source) -> bool:
-    """With a variable rate, the header's duration can end a few frames early. Only a near miss reads them."""
-    over_s = time_s - source.duration_s
-    return over_s >= 1 or (over_s > 1e-3 and time_s > _timeline(source).times_s[-1] + 1e-3)
+    """With a variable rate, the header's duration can end a few frames early. A lost end is only damage."""
+    if time_s - source.duration_s <= 1e-3:
+        return False
+    try:
+        timeline = _timeline(source)
+    except UnreadableSource:
+        return True
+    return time_s > timeline.times_s[-1] + 1e-3 and not timeline.is_damaged(np.array([time_s]))[0]
 
 
 @lru_cache(maxsize=16)

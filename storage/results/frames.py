@@ -1,30 +1,66 @@
 """Files of kind `frames`: JPEG bytes end to end, with offsets."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from models.records import Frame, Provenance, Size
+from models.records import Damage, Frame, Provenance, Size
 from storage.core.h5 import append, create_h5, growing_dataset, open_h5, read_arrays, write_arrays
 from storage.video.pictures import decode_jpeg, encode_jpeg
 
 CHUNK_BYTES = 32_768
 FRAMES_PER_READ = 32
 
+T = TypeVar("T")
 
-def write_frames(path: Path, provenance: Provenance, frames: Iterable[Frame]) -> None:
+
+def write_frames(
+    path: Path,
+    provenance: Provenance,
+    frames: Iterable[Frame | None],
+    damage: Sequence[Damage] = (),
+    whole_id: Callable[[], str] = str,
+) -> None:
+    """None stands for a frame that was asked for and is damaged. `damage` is read after the last frame.
+
+    With damage, the file keeps `whole_id()`, a hash of the source by which a repair is noticed.
+    """
+    left_out = []
     rows, offsets = [], [0]
     with create_h5(path, provenance) as file:
         jpegs = growing_dataset(file, "jpeg", (CHUNK_BYTES,), np.uint8, gzip=False)
-        for frame in frames:
+        for place, frame in enumerate(frames):
+            if frame is None:
+                left_out.append(place)
+                continue
             append(jpegs, np.frombuffer(encode_jpeg(frame.pixels), np.uint8))
             offsets.append(len(jpegs))
             rows.append((frame.time_s, frame.source_size, frame.number, frame.name))
         times_s, sizes, numbers, names = zip(*rows, strict=True) if rows else ((),) * 4
         write_arrays(file, {"time_s": times_s, "source_size": sizes, "offsets": offsets})
         write_arrays(file, {"names": names} if any(names) else {"frame_numbers": numbers})
+        if damage:
+            stretches, texts = [(each.start_s, each.end_s) for each in damage], [each.text for each in damage]
+            write_arrays(file, {"damaged_s": stretches, "damage": texts, "whole_id": [whole_id()]})
+        if left_out:
+            write_arrays(file, {"left_out": left_out})
+
+
+def read_damage(path: Path) -> list[Damage]:
+    table = read_arrays(path, "frames", "damaged_s", "damage")
+    rows = zip(table["damaged_s"].tolist(), table["damage"], strict=True) if table else ()
+    return [Damage(start_s, end_s, text) for (start_s, end_s), text in rows]
+
+
+def by_frame(path: Path, asked: Sequence[T]) -> tuple[list[T], list[T]]:
+    """Of one thing for each frame that was asked for: those of the file's rows, and those left out."""
+    left_out = {int(place) for place in read_arrays(path, "frames", "left_out").get("left_out", ())}
+    return [each for place, each in enumerate(asked) if place not in left_out], [
+        asked[n] for n in sorted(left_out)
+    ]
 
 
 def frame_times(path: Path) -> np.ndarray:
