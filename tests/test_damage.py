@@ -74,6 +74,14 @@ def test_bad_bytes_in_the_middle(whole, tmp_path, suffix, last_s):
         list(exact_frames(source, [1.5, 2.5], 64, 2))
 
 
+def test_an_avi_keeps_its_clock_after_lost_frames(tmp_path):
+    path = pattern_video(tmp_path / "a.avi", "-c:v", "mjpeg", size="96x64")
+    expected, _ = read(path)
+    path.write_bytes(zeroed(path, 40, 70))  # every frame is a keyframe
+    frames, (damage,) = read(path)
+    assert damage.start_s == pytest.approx(40 / 30, abs=0.04) and np.array_equal(frames[3], expected[3])
+
+
 def test_a_damaged_first_keyframe_moves_no_time(whole, tmp_path):
     frames, (damage,) = read(written(tmp_path, whole[".mp4"], zeroed(whole[".mp4"], 0, 0)))
     assert (damage.start_s, damage.end_s) == (0, 1) and np.array_equal(frames[3], read(whole[".mp4"])[0][3])

@@ -14,6 +14,7 @@ from storage.video.stamps import MAX_REORDERED, repaired
 from storage.video.timeline import Timeline
 
 MAX_STAMP = 2**52  # larger ones are garbage, and sums of them would overflow
+AVI_HEADER_BYTES = 8
 MKV_HEADER_BYTES = 64  # of a cluster and a block; FFmpeg has skipped whatever else lies between two packets
 TS_PACKET_BYTES = ((188, 188), (188, 192), (204, 204))  # from its start to its end, and to the next one
 STEADY_GAP_S = 0.25  # in a stream made for broadcast, a longer gap is no dropped frame
@@ -69,6 +70,13 @@ def read_timeline(path: Path, header: Header) -> Timeline:
 def _rows(stream: av.VideoStream, kind: str, extent: Extent) -> Iterator[tuple[int, bool, bool, bool]]:
     """A packet is suspect if something was lost just before it."""
     suspect = False
+    # AVI only counts its frames, so after a lost one its index must say which comes next.
+    indexed = (
+        {each.pos + AVI_HEADER_BYTES: each.timestamp for each in stream.index_entries}
+        if kind == "avi"
+        else {}
+    )
+    lost = 0
     for packet in all_packets(stream.container):  # type: ignore[arg-type]
         if packet is None:
             suspect = True
@@ -77,11 +85,16 @@ def _rows(stream: av.VideoStream, kind: str, extent: Extent) -> Iterator[tuple[i
         if not packet.size:
             suspect |= is_video and kind == "mov"  # elsewhere it stands for a repeated frame
             continue
-        if packet.pos is not None:
+        # A file that was joined on may bring a video stream of its own, which is not read.
+        if packet.pos is not None and (is_video or kind != "mpegts" or packet.stream.type != "video"):
             suspect |= kind == "matroska" and 0 < extent.last_byte < packet.pos - MKV_HEADER_BYTES
             extent.first_byte = packet.pos if extent.first_byte < 0 else extent.first_byte
             extent.last_byte = max(extent.last_byte, packet.pos + packet.size)
         stamp = packet.dts if kind == "avi" else packet.pts
+        if is_video and indexed and stamp is not None:
+            if (skipped := indexed.get(packet.pos or 0, 0) - stamp) > lost:
+                lost, suspect = skipped, True
+            stamp += lost
         stamp = stamp if abs(stamp or 0) < MAX_STAMP else None
         if stamp is not None and not packet.is_discard:
             tick_s = float(packet.time_base)
@@ -99,12 +112,19 @@ def _gaps(timeline: Timeline, suspect: np.ndarray, is_broadcast: bool) -> Iterat
     """A gap between two frames is damage if the file shows some there. Otherwise it is a variable rate."""
     times_s, step_s = timeline.times_s, timeline.step_s
     usual_s = max(STEADY_GAP_S, 1.5 * step_s) if is_broadcast else max(ANY_GAP_S, 10 * step_s)
-    for before in np.flatnonzero(np.diff(times_s) > 1.5 * step_s).tolist():
+    gaps_s, near = np.diff(times_s), MAX_REORDERED // 4
+    for before in np.flatnonzero(gaps_s > 1.5 * step_s).tolist():
         first, last = sorted(timeline.packets[before : before + 2].tolist())
-        if suspect[max(first - MAX_REORDERED // 4, 0) : last + MAX_REORDERED // 4].any():
-            yield Damage.unreadable(float(times_s[before] + step_s), timeline.recovery_s(before + 1))
-        elif times_s[before + 1] - times_s[before] > usual_s:
-            start_s, end_s = float(times_s[before] + step_s), float(times_s[before + 1])
+        is_suspect = suspect[max(first - near, 0) : last + near].any()
+        if not is_suspect and gaps_s[before] <= usual_s:
+            continue
+        sides = (gaps_s[max(before - near, 0) : before], gaps_s[before + 1 : before + 1 + near])
+        if any(len(side) == near and gaps_s[before] <= 1.5 * np.median(side) for side in sides):
+            continue  # the rate is lower here
+        start_s, end_s = float(times_s[before] + step_s), float(times_s[before + 1])
+        if is_suspect:
+            yield Damage.unreadable(start_s, timeline.recovery_s(before + 1))
+        else:
             yield Damage(start_s, end_s, f"it has no frames from {start_s:.2f} to {end_s:.2f} s")
 
 
@@ -157,7 +177,9 @@ def _lost_end(
         expected = stream.frames if stream.frames > read else expected
         text = f"it is incomplete: {read} of its {expected} frames can be read"
         yield Damage(end_s, whole_s, f"{text}, and none from {end_s:.2f} to {whole_s:.2f} s")
-    elif kind == "mpegts" and (not _ends_in_ts_packets(path) or _is_much(size - extent.last_byte, size)):
+    elif (kind == "mpegts" and not _ends_in_ts_packets(path)) or (
+        kind in ("mpegts", "flv") and _is_much(size - extent.last_byte, size)
+    ):
         yield Damage(end_s, end_s, f"it is incomplete or damaged after {end_s:.2f} s")
 
 
