@@ -14,6 +14,7 @@ from tasks.core.project import PoseFiles
 from tasks.core.stage import Stage
 from tasks.core.video_stage import VideoStage
 from tasks.student.frames import ExtractFrames
+from tasks.student.upright import checked_upright
 
 if TYPE_CHECKING:
     from models.people.finder import PeopleFinder
@@ -77,6 +78,7 @@ class InferPoses(VideoStage):
         else:
             frames = read_frames(self.requires().path, threads=self.machine.threads)
             posed = (each for _, each in with_people(frames, self.networks()))
+            posed = checked_upright(posed, self.source, self.requires().path, self.networks().everyone)
         write_poses(self.path, self.provenance, self.progress.counting(posed))
 
 
