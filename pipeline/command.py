@@ -21,6 +21,7 @@ from tasks.core.graph import delete, prepare, unreadable, walk
 from tasks.core.project import check_is_workdir, resolve_settings
 from tasks.core.publishing import check_room, owns_top, publish, publishers, vanished_note
 from tasks.core.stage import PROJECT_PARAMETERS, Stage
+from tasks.student.frames import damage_lines
 from tasks.why.stage import WhyStage
 
 log = logging.getLogger("egopass")
@@ -83,11 +84,10 @@ class Command:
         return walk(self.named)
 
     def to_redo(self) -> list[Stage]:
-        """What is forced, or else the records of failure whose video has been repaired since."""
+        """What is forced, or else the records of failure or damage whose video has been repaired since."""
         if self.force:
             return [each for stage in self.named for each in stage.forced()]
-        failed = (each for each in self.needed if each.reads_video and each.failure())
-        return [each for each in failed if _was_repaired(each)]
+        return [each for each in self.needed if each.reads_video and each.stored() and _was_repaired(each)]
 
     def begin(self) -> None:
         """Gets the models, makes the work folder remember the settings, and deletes what is to be redone."""
@@ -112,7 +112,18 @@ class Command:
         changed = changed_settings(self.project.settings)
         flags = [f"{flag(name)} {shown(value)}" for name, value in changed.items() if name != "videos"]
         settings = f"Settings that differ from the defaults: {' '.join(flags)}" if flags else ""
-        return list(filter(None, (self.project.note, settings, vanished_note(self.project))))
+        return list(
+            filter(
+                None,
+                (
+                    self.project.passed_over,
+                    self.project.labels_note,
+                    self.project.note,
+                    settings,
+                    vanished_note(self.project),
+                ),
+            )
+        )
 
     def finish(self) -> None:
         """Publishes and prints the result. An unreadable video is an error, now that the others are done."""
@@ -130,6 +141,8 @@ class Command:
         elif names:
             where = f"A newer run has other settings or inputs, so the top of {workdir} is left to it."
         print("", *filter(None, (stage.describe(), where)), sep="\n\n", flush=True)
+        for line in damage_lines(self.needed):
+            log.warning("%s", line)
         failures = (
             {} if stage.only else {each.name: each.failure for each in self.project.sources if each.failure}
         )
@@ -139,7 +152,8 @@ class Command:
 
 def _was_repaired(stage: Stage) -> bool:
     """A repair can miss all of the sampled bytes by which a video is known."""
-    source, seen = stage.project.source(stage.source_name), read_arrays(stage.path, "failure")["whole_id"][0]
+    source = stage.project.source(stage.source_name)
+    (seen,) = read_arrays(stage.path, "", "whole_id").get("whole_id", [""])
     return bool(seen) and not source.failure and seen != whole_id(source)
 
 

@@ -19,7 +19,7 @@ from storage.core.tensors import read_about
 from storage.core.workdir import read_remembered
 from storage.video.decoding import Video, fitted_size
 from storage.video.pictures import decode_jpeg, encode_jpeg
-from storage.video.sources import exact_frames, find_sources
+from storage.video.sources import find_sources, sampled_frames
 from tasks.core.devices import devices, shares
 from tasks.core.flags import check_paths, flag, parse
 from tasks.networks import people_finder
@@ -62,7 +62,7 @@ class Predictor:
     def sample(self, source: Source, fps: float) -> Iterator[Frame]:
         side_px, threads = self.settings.frame_side_px, self.machine.threads
         if source.pictures:
-            return exact_frames(source, range(len(source.pictures)), side_px, threads)
+            return sampled_frames(source, fps, side_px, threads)
         video = Video(source.path)
         return video.frames(
             np.unique(video.timeline.numbers_at(video.timeline.sampled_times_s(fps))), side_px, threads

@@ -21,7 +21,11 @@ from storage.results.frames import read_frames, write_frames
 
 
 def assert_one_sentence(done, expected):
-    lines = [line for line in done.stderr.splitlines() if not line.startswith(("Split:", "Settings that"))]
+    lines = [
+        line
+        for line in done.stderr.splitlines()
+        if not line.startswith(("Split:", "Labels:", "Settings that"))
+    ]
     assert done.returncode != 0 and len(lines) == 1 and expected in lines[0], done.stderr
 
 

@@ -82,7 +82,10 @@ def reader(workdir: Path | None, models: str) -> Reading:
 
 def gather(paths: Sequence[Path]) -> list[Source]:
     """Each is named by its path under the folder that was given, or by more where that is not enough."""
-    found = [(path, source) for path in dict.fromkeys(paths) for source in find_sources(path)]
+    notes: list[str] = []
+    found = [(path, source) for path in dict.fromkeys(paths) for source in find_sources(path, notes=notes)]
+    for note in notes:
+        log.warning("%s", note)
     names = Counter(name for _, source in found for name in source.pictures or [source.name])
     if max(names.values()) == 1:
         return [source for _, source in found]
@@ -190,7 +193,7 @@ def _painted(
     overlay, coming, last_s = Overlay(), next(predictions, None), 0.0
     for frame in video.frames(np.arange(len(video.timeline.times_s)), OVERLAY_SIDE_PX, threads):
         prediction = None
-        if coming and coming[0].number == frame.number:
+        while coming and coming[0].number <= frame.number:
             prediction, coming = coming[1], next(predictions, None)
         width, height = frame.size
         painted = overlay.draw(frame.time_s, frame.pixels, prediction)

@@ -13,6 +13,7 @@ from storage.core.provenance import stored_files
 from tasks.core.flags import FIELDS, shown
 from tasks.core.graph import unreadable, walk
 from tasks.core.stage import Stage
+from tasks.student.frames import damage_lines
 
 CHANGES = {
     "video": "the video changed",
@@ -42,13 +43,14 @@ def run(args: Namespace) -> None:
     }
     for title, some in states.items():
         print(f"{title:<15} {_summary(some)}")
-    failed = [
-        stage
-        for title in groups
-        for stage, (state, _) in zip(groups[title], states[title], strict=True)
-        if state == "failed"
-    ]
-    failures = {each.name: each.failure for each in main.project.sources if each.failure} | unreadable(failed)
+    in_state = defaultdict(list)
+    for title, stages in groups.items():
+        for stage, (state, _) in zip(stages, states[title], strict=True):
+            in_state[state].append(stage)
+    failures = {each.name: each.failure for each in main.project.sources if each.failure}
+    failures |= unreadable(in_state["failed"])
+    for line in damage_lines(in_state["done"]):
+        print(f"\n{line}")
     for line in (*(f"\n{name} is left out: {why}." for name, why in failures.items()), *overview(workdir)):
         print(line)
 

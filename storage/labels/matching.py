@@ -23,12 +23,15 @@ from storage.video.timeline import Timeline
 MIN_SHARE_INSIDE = 0.5  # tools let a box hang over the edge; more than this is a mistake
 
 
-def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
-    """The labels, by source and time. Those of an unreadable source keep only its name and their split."""
+def read_labels(path: Path, sources: Sequence[Source], notes: list[str] | None = None) -> list[Label]:
+    """The labels, by source and time. Those of an unreadable source keep only its name and their split.
+
+    `notes` gains a line that counts them.
+    """
     lookup = Lookup(sources)
     labels = []
     unread: dict[str, Label] = {}
-    for raw in read_raw_labels(path):
+    for raw in (written := read_raw_labels(path)):
         source, picture = lookup.find_label(raw)
         if source.failure:
             unread.setdefault(source.name, Label(source.name, 0.0, (0, 0, 0, 0), raw.split, raw.origin))
@@ -50,6 +53,13 @@ def read_labels(path: Path, sources: Sequence[Source]) -> list[Label]:
             kept[-1] = _merged(kept[-1], label)
         else:
             kept.append(label)
+    if notes is not None:
+        parts = {
+            "repeated": len(labels) + len(unread) - len(kept),
+            "of unreadable videos": len(written) - len(labels),
+        }
+        left_out = "".join(f"; {count} {what}" for what, count in parts.items() if count)
+        notes.append(f"Labels: {len(written)} read from {path.name}{left_out}.")
     return kept
 
 

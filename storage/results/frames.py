@@ -26,7 +26,7 @@ def write_frames(
 ) -> None:
     """None stands for a frame that was asked for and is damaged. `damage` is read after the last frame.
 
-    With damage, the file keeps `whole_id()`, a hash of the source by which a repair is noticed.
+    Where frames were lost, the file keeps `whole_id()`, a hash of the source by which a repair is noticed.
     """
     left_out = []
     rows, offsets = [], [0]
@@ -44,7 +44,9 @@ def write_frames(
         write_arrays(file, {"names": names} if any(names) else {"frame_numbers": numbers})
         if damage:
             stretches, texts = [(each.start_s, each.end_s) for each in damage], [each.text for each in damage]
-            write_arrays(file, {"damaged_s": stretches, "damage": texts, "whole_id": [whole_id()]})
+            write_arrays(file, {"damaged_s": stretches, "damage": texts})
+        if any(each.start_s < each.end_s for each in damage):
+            write_arrays(file, {"whole_id": [whole_id()]})
         if left_out:
             write_arrays(file, {"left_out": left_out})
 

@@ -16,6 +16,7 @@ import av
 import numpy as np
 
 from models.records import Damage, Frame, Size
+from storage.video.damage import damage_line, merged, warn_once
 from storage.video.header import Header, open_video, read_header, video_packets, video_stream
 from storage.video.packets import read_timeline
 from storage.video.timeline import Run, Timeline
@@ -40,22 +41,18 @@ class Video:
     @property
     def damage(self) -> list[Damage]:
         """What its packets show, and what the decoding has met so far."""
-        stretches: list[Damage] = []
-        others = []
-        for each in sorted([*self.timeline.damage, *self._undecoded]):
-            if each != Damage.unreadable(each.start_s, each.end_s):
-                others.append(each)
-            elif stretches and each.start_s <= stretches[-1].end_s + 1.5 * self.timeline.step_s:
-                stretches[-1] = Damage.unreadable(stretches[-1].start_s, max(stretches[-1].end_s, each.end_s))
-            else:
-                stretches.append(each)
-        return sorted(stretches + others)
+        return merged([*self.timeline.damage, *self._undecoded], 1.5 * self.timeline.step_s)
 
     def frames(self, numbers: np.ndarray, side_px: int, threads: int) -> Iterator[Frame]:
-        """The frames with these rising numbers, but for damaged ones, whose times `damage` then gives.
+        """The frames with these rising numbers. Damaged ones are skipped, with a warning."""
+        try:
+            yield from self._frames(numbers, side_px, threads)
+        finally:
+            if damage := self.damage:
+                warn_once(damage_line(str(self.path), damage))
 
-        Runs between keyframes are decoded side by side.
-        """
+    def _frames(self, numbers: np.ndarray, side_px: int, threads: int) -> Iterator[Frame]:
+        """Runs between keyframes are decoded side by side."""
         local = threading.local()
         numbers = numbers[~self.timeline.is_damaged(self.timeline.times_s[numbers])]
 

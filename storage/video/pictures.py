@@ -33,7 +33,8 @@ def _open(path: Path) -> Iterator[Image.Image]:
         struct.error,
         Image.DecompressionBombError,
     ) as error:
-        reason = "not a picture" if isinstance(error, Image.UnidentifiedImageError) else error
+        is_foreign = isinstance(error, Image.UnidentifiedImageError)
+        reason = "not a picture" if is_foreign else getattr(error, "strerror", None) or error
         raise UnreadableSource(f"{path.name} cannot be read ({reason}); replace or remove it") from error
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from models.errors import UnreadableSource, UserError
 from models.records import Damage, Frame, Source
 from storage.core.hashing import digest, sampled_id, sha256
+from storage.video.damage import damage_line, warn_once
 from storage.video.decoding import Video, fitted_size
 from storage.video.header import RECOPY, check_size, read_header
 from storage.video.packets import read_timeline
@@ -178,11 +179,14 @@ def _picture_frames(
         try:
             yield _picture_frame(source, index, side_px)
         except UnreadableSource as error:
-            name, reason = (
-                source.pictures[index],
-                str(error).removeprefix(PurePosixPath(source.pictures[index]).name),
+            name, text = source.pictures[index], str(error)
+            text = (
+                name + text.removeprefix(Path(name).name)
+                if text.startswith(Path(name).name)
+                else f"{name}: {text}"
             )
-            damage.append(Damage(index, index + 1, name + (reason if reason[0] == " " else f": {reason}")))
+            damage.append(Damage(index, index + 1, text.partition("; ")[0]))
+            warn_once(damage_line("", damage[-1:]))
 
 
 def _picture_frame(source: Source, index: int, side_px: int) -> Frame:

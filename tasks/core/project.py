@@ -50,12 +50,16 @@ class Project:
     why_table: WhyTable | None = None  # RunWhy has this in place of footage
     vocabulary: Vocabulary = ()
     probes: Probes = field(default_factory=dict)
+    passed_over: str = ""  # a line on the files that are not read
+    labels_note: str = ""  # how many were read
     previous_run: str = ""  # the id of the last run that had started in the folder
 
     @cached_property
     def id(self) -> str:
         inputs = [[source.name, source.content_id] for source in self.sources]
-        marks: list = [[label.source, label.time_s, label.box_xyxy] for label in self.labels]
+        marks: list = [
+            [label.source, label.time_s, label.box_xyxy, label.labelled_by] for label in self.labels
+        ]
         rows = [*self.why_table.train, *self.why_table.test] if self.why_table else []
         marks += [[row.picture_id, row.words] for row in rows]
         return digest(
@@ -111,11 +115,12 @@ def open_footage(workdir: Path, settings: Settings, on_gpu: bool = False) -> Pro
     """Reads the videos' headers and the labels, and writes nothing."""
     videos, labels_file = _inputs(workdir, settings)
     probes = read_probes(workdir)
-    sources = find_sources(videos, probes)
+    passed_over, labels_notes = list[str](), list[str]()
+    sources = find_sources(videos, probes, passed_over)
     readable = [source for source in sources if not source.failure]
     if not readable:
         raise UserError(f"Nothing under {videos} can be read: {sources[0].name}: {sources[0].failure}.")
-    labels = read_labels(labels_file, sources) if labels_file else []
+    labels = read_labels(labels_file, sources, labels_notes) if labels_file else []
     split = choose_split(sources, labels)
     return Project(
         workdir,
@@ -127,6 +132,8 @@ def open_footage(workdir: Path, settings: Settings, on_gpu: bool = False) -> Pro
         clicks=read_study(Path(settings.study), sources, split.test_labels(labels)) if settings.study else [],
         pose_files=_pose_files(Path(settings.poses), readable) if settings.poses else {},
         probes=probes,
+        passed_over="".join(passed_over),
+        labels_note="".join(labels_notes),
         previous_run=read_newest_run(workdir),
     )
 

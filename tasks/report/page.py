@@ -14,7 +14,7 @@ from storage.results.scores import read_summary
 from tasks.core.devices import Resources
 from tasks.core.graph import unreadable, walk
 from tasks.core.stage import Stage
-from tasks.student.frames import ExtractFrames
+from tasks.student.frames import ExtractFrames, damage_lines
 from tasks.student.score import ScoreTest
 
 MAX_LISTED = 100  # videos in a table or a list; with the galleries' fixed size, this bounds the page
@@ -32,7 +32,10 @@ class BuildReport(Stage):
         return {"scores": self.clone(ScoreTest), "frames": self.clone(ExtractFrames)}
 
     def depends_on(self) -> dict[str, Any]:
-        return {"study": digest([astuple(click) for click in self.project.clicks])}
+        return {
+            "study": digest([astuple(click) for click in self.project.clicks]),
+            "unread_files": digest(self.project.passed_over),
+        }
 
     def run(self) -> None:
         from models.drawing import paint
@@ -52,6 +55,7 @@ class BuildReport(Stage):
             names=METHOD_NAMES,
             most=MAX_LISTED,
             unreadable=unreadable(walk([self])),
+            skipped=[*filter(None, [self.project.passed_over]), *damage_lines(walk([self]))],
             prior=picture_url(prior, 90),
             loss=line_chart(arrays["loss"]),
             model=about,

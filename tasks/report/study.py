@@ -23,8 +23,9 @@ TILE_BOX = (640, 480)
 def study_section(scores: Stage, clicks: Sequence[Click]) -> dict[str, Any] | None:
     if not clicks or not read_summary(scores.path)["n"]:
         return None
-    table, labels = read_arrays(scores.path, "scores"), scores.project.labels_of["test"]
+    table = read_arrays(scores.path, "scores")
     poses = {each.source_name: each for each in scores.requires()["poses"] if not each.failure()}
+    labels = {name: each.requires().row_labels() for name, each in poses.items()}
     posed = {name: read_poses(each.path) for name, each in poses.items()}
     questions: dict[Place, Question] = {}
     rows: dict[Place, int] = {}

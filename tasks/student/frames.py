@@ -1,12 +1,17 @@
 """ExtractFrames."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
-from models.records import Source
+from models.records import Damage, Frame, Label, Source
 from storage.core.hashing import digest
-from storage.results.frames import write_frames
-from storage.video.sources import exact_frames, sampled_frames
+from storage.results.frames import by_frame, read_damage, write_frames
+from storage.video.damage import damage_line
+from storage.video.sources import frames_at, sampled_frames, whole_id
 from tasks.core.devices import Resources
+from tasks.core.stage import Stage
 from tasks.core.video_stage import VideoStage
 
 
@@ -34,10 +39,37 @@ class ExtractFrames(VideoStage):
         return known or int(self.source.duration_s * self.settings.sample_fps) + 1
 
     def run(self) -> None:
-        side_px, threads = self.settings.frame_side_px, self.machine.threads
-        if self.labelled or self.source.pictures:
-            times_s = [label.time_s for label in self.video_labels] or range(len(self.source.pictures))
-            frames = exact_frames(self.source, times_s, side_px, threads)
+        side_px, threads, damage = self.settings.frame_side_px, self.machine.threads, list[Damage]()
+        frames: Iterator[Frame | None]
+        if self.labelled:
+            frames = frames_at(
+                self.source, [each.time_s for each in self.video_labels], side_px, threads, damage
+            )
         else:
-            frames = sampled_frames(self.source, self.settings.sample_fps, side_px, threads)
-        write_frames(self.path, self.provenance, self.progress.counting(frames))
+            frames = sampled_frames(self.source, self.settings.sample_fps, side_px, threads, damage)
+        write_frames(
+            self.path, self.provenance, self.progress.counting(frames), damage, partial(whole_id, self.source)
+        )
+
+    def row_labels(self) -> list[Label]:
+        """The label of each frame in its file. A label on a damaged frame has no row."""
+        return by_frame(self.path, self.video_labels)[0]
+
+
+def damage_lines(stages: Iterable[Stage]) -> list[str]:
+    """For each video, what these stages' files say was skipped, and the labels that were lost with it."""
+    damage: dict[Source, set[Damage]] = defaultdict(set)
+    lost: dict[Source, list[Label]] = defaultdict(list)
+    for stage in (each for each in stages if isinstance(each, ExtractFrames) and each.path.exists()):
+        if not stage.failure() and (found := read_damage(stage.path)):
+            damage[stage.source].update(found)
+            lost[stage.source] += by_frame(stage.path, stage.video_labels)[1]
+    lines = []
+    for source, some in damage.items():
+        lines.append(damage_line("" if source.pictures else source.name, sorted(some)))
+        places = [
+            source.pictures[int(each.time_s)] if source.pictures else f"{source.name} at {each.time_s:.2f} s"
+            for each in lost[source]
+        ]
+        lines += [f"The label of {place} is left out, since its frame cannot be read." for place in places]
+    return lines

@@ -10,11 +10,11 @@ from models.evaluation.scoring import matches
 from models.records import People, PosedFrame, Source
 from models.teacher import receiver_map
 from storage.core.hashing import digest
-from storage.results.frames import write_frames
+from storage.results.frames import by_frame, write_frames
 from storage.results.maps import map_writer
 from storage.results.passes import read_passes
 from storage.results.poses import read_poses
-from storage.video.sources import exact_frames
+from storage.video.sources import frames_at
 from tasks.core.stage import Stage
 from tasks.core.video_stage import VideoStage
 from tasks.student.frames import ExtractFrames
@@ -35,7 +35,7 @@ class ExtractPassFrames(VideoStage):
 
     def run(self) -> None:
         times_s = [frame.time_s for frame in _before_passes(self.requires())]
-        frames = exact_frames(self.source, times_s, self.settings.frame_side_px, self.machine.threads)
+        frames = frames_at(self.source, times_s, self.settings.frame_side_px, self.machine.threads, [])
         write_frames(self.path, self.provenance, frames if times_s else [])
 
 
@@ -51,7 +51,8 @@ class RenderReceivers(VideoStage):
         return {"frames": self.clone(ExtractPassFrames)}
 
     def run(self) -> None:
-        _write_receivers(self, _before_passes(self.clone(FindPasses)))
+        frames, _ = by_frame(self.input()["frames"].path, _before_passes(self.clone(FindPasses)))
+        _write_receivers(self, frames)
 
 
 class RenderLabels(VideoStage):
@@ -72,7 +73,9 @@ class RenderLabels(VideoStage):
 
     def run(self) -> None:
         frames = []
-        for frame, label in zip(read_poses(self.input()["poses"].path), self.video_labels, strict=True):
+        for frame, label in zip(
+            read_poses(self.input()["poses"].path), self.clone(ExtractFrames).row_labels(), strict=True
+        ):
             # The label stands first, in place of its detection.
             others = frame.people.boxes_xyxy[~matches(frame, np.array(label.box_xyxy))]
             frames.append(replace(frame, people=People.of_boxes(np.vstack([label.box_xyxy, others]))))

@@ -12,6 +12,7 @@ from models.records import Frame, PosedFrame
 from models.split import within
 from models.teacher import TEACHER_SETTINGS, pseudo_ground_truth
 from storage.core.hashing import digest
+from storage.labels.raw import CONFIRMED
 from storage.results.frames import read_frames
 from storage.results.maps import read_prior
 from storage.results.scores import read_summary, scores_csv, scores_json, write_frame_scores
@@ -43,7 +44,9 @@ class ScoreTest(Stage):
         return {"model": self.clone(TrainFCN), "prior": self.clone(AggregatePrior), "poses": poses}
 
     def depends_on(self) -> dict[str, Any]:
-        labels = [(each.source, each.time_s, each.box_xyxy) for each in self.project.test_labels]
+        labels = [
+            (each.source, each.time_s, each.box_xyxy, each.labelled_by) for each in self.project.test_labels
+        ]
         split = self.project.split
         return {"labels": digest([labels, self._unused_labels]), "split": digest([split.test, split.rule])}
 
@@ -74,6 +77,12 @@ class ScoreTest(Stage):
                 frame_scores.append(judge(name, row, posed, label, maps))
                 tracker.advance()
         summary = summarise(frame_scores, labelled=bool(labels)) | {
+            "confirmed": sum(
+                label.labelled_by == CONFIRMED
+                for poses in needs["poses"]
+                if not poses.failure()
+                for label in poses.requires().row_labels()
+            ),
             "simulated": any(source.simulated for source in self.project.sources),
             "split": {
                 "description": str(split),
@@ -102,7 +111,9 @@ class ScoreTest(Stage):
             name, posed = poses.source_name, taught_poses(poses, self.settings)
             boxes: dict[int, np.ndarray | None]
             if labels:
-                boxes = {row: np.array(label.box_xyxy) for row, label in enumerate(labels[name])}
+                boxes = {
+                    row: np.array(label.box_xyxy) for row, label in enumerate(poses.requires().row_labels())
+                }
             else:
                 held_out = within(self.project.split.test[name], np.array([each.time_s for each in posed]))
                 boxes = {
