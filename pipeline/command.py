@@ -112,18 +112,9 @@ class Command:
         changed = changed_settings(self.project.settings)
         flags = [f"{flag(name)} {shown(value)}" for name, value in changed.items() if name != "videos"]
         settings = f"Settings that differ from the defaults: {' '.join(flags)}" if flags else ""
-        return list(
-            filter(
-                None,
-                (
-                    self.project.passed_over,
-                    self.project.labels_note,
-                    self.project.note,
-                    settings,
-                    vanished_note(self.project),
-                ),
-            )
-        )
+        project = self.project
+        notes = (project.note, project.labels_note, settings, project.passed_over, vanished_note(project))
+        return list(filter(None, notes))
 
     def finish(self) -> None:
         """Publishes and prints the result. An unreadable video is an error, now that the others are done."""

@@ -55,7 +55,7 @@ def test_running_again_rewrites_nothing_and_shows_the_result(finished_run):
     again = run_luigi("RunAll", "--workdir", finished_run, "--device", "cpu", "--workers", "2")
     assert again.returncode == 0 and file_times(finished_run) == before
     assert "simulated" in again.stdout and "largest box" in again.stdout
-    assert again.stderr.startswith("Split:") and len(again.stderr.splitlines()) == 2
+    assert [line.split()[0] for line in again.stderr.splitlines()] == ["Split:", "Labels:", "Settings"]
 
 
 def test_moving_or_touching_costs_nothing(project):
