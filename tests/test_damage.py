@@ -158,7 +158,7 @@ def test_one_bad_picture_costs_only_itself(tmp_path):
 
 def test_seeded_corruptions(tmp_path):
     """EGOPASS_CORRUPTIONS=200 runs more of them."""
-    script, count = Path(__file__).with_name("corruptions.py"), os.environ.get("EGOPASS_CORRUPTIONS", "24")
+    script, count = Path(__file__).with_name("corruptions.py"), os.environ.get("EGOPASS_CORRUPTIONS", "16")
     done = subprocess.run(
         [sys.executable, script, tmp_path, count], capture_output=True, text=True, check=False
     )

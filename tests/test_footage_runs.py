@@ -1,18 +1,34 @@
 """What whole runs do with damaged, unread and turned footage."""
 
 import json
+import logging
 import shlex
 import shutil
 import subprocess
+from argparse import Namespace
 
 import av
 import h5py
 import numpy as np
 import pytest
-from footage import build, ffmpeg, h5_files, run_egopass, run_luigi
+from footage import build, h5_files, pattern_video
 
+from models.errors import UserError
+from models.people.detector import QueryDetector
 from models.people.upright import evidence, quarter_turns_needed, rows_to_try
-from models.records import People
+from models.records import Detections, People, Provenance
+from pipeline.commands import status
+from storage.results.frames import write_frames
+from storage.video.sources import find_sources, sampled_frames
+from tasks.student import upright
+
+
+@pytest.fixture
+def blind(monkeypatch):
+    """A detector that finds nobody, and so takes no time. The log goes to caplog."""
+    nothing = Detections(*(np.zeros(shape, np.float32) for shape in ((0, 4), (0,), (0, 4), (0,))))
+    monkeypatch.setattr(QueryDetector, "__call__", lambda _, pictures: [nothing] * len(pictures))
+    monkeypatch.setattr(logging.getLogger("egopass"), "propagate", True)
 
 
 def scored(workdir):
@@ -20,7 +36,7 @@ def scored(workdir):
         return dict(zip(file["time_s"][()].tolist(), file["answer_xyxy"][()].tolist(), strict=True))
 
 
-def test_damage_costs_its_own_label_and_is_named_everywhere(project):
+def test_damage_costs_its_own_label_and_is_named_everywhere(project, blind, caplog, capsys):
     run, video, labels = project / "run", project / "videos" / "c.mp4", project / "labels.csv"
     before, data = scored(run), bytearray(video.read_bytes())
     with av.open(video) as container:
@@ -39,13 +55,15 @@ def test_damage_costs_its_own_label_and_is_named_everywhere(project):
         "\n".join([f"{header},labelled_by", *(f"{row},confirmed" for row in rows[:-1]), rows[-1]])
     )
 
-    done = run_luigi("RunAll", "--workdir", run)
-    assert done.returncode == 0 and f"Labels: {len(rows)} read from labels.csv." in done.stderr, done.stderr
+    assert build("BuildReport", run)
+    assert f"Labels: {len(rows)} read from labels.csv." in caplog.text
+    capsys.readouterr()
+    status.run(Namespace(workdir=run))
     assert scored(run) == {time_s: box for time_s, box in before.items() if time_s != first_s}
     assert json.loads((run / "scores.json").read_text())["confirmed"] == len(before) - 2
     report = (run / "report.html").read_text()
     assert f"{len(before) - 2} of the {len(before) - 1} scored labels were proposed by a model" in report
-    for text in (done.stderr, report, run_egopass("status", run).stdout):
+    for text in (caplog.text, report, capsys.readouterr().out):
         assert "In c.mp4: it is damaged from" in text and "1 .heic (photo.heic)" in text
         assert f"The label of c.mp4 at {first_s:.2f} s is left out" in text
 
@@ -66,18 +84,23 @@ def test_a_repair_that_the_sampled_bytes_miss_is_noticed(small_game, tmp_path, m
     assert count < 6 and is_damaged and frames(whole) == (6, False)
 
 
-def test_upside_down_footage_stops_the_run_and_its_cure_works(small_game, tmp_path):
-    videos, flags = tmp_path / "videos", ["--videos", tmp_path / "videos", "--workdir", tmp_path / "run"]
-    videos.mkdir()
-    ffmpeg("-i", small_game / "videos" / "a.mp4", "-t", 3, "-vf", "hflip,vflip", videos / "my game.mp4")
-    shutil.copy(small_game / "videos" / "b.mp4", videos)
-    done = run_luigi("InferPoses", "--only", "my game.mp4", *flags)
-    assert done.returncode == 1 and "my game.mp4 is upside down" in done.stderr, done.stderr
-    assert not h5_files(tmp_path / "run", "poses", "my game.mp4")
-    subprocess.run([*shlex.split(done.stderr.split("`")[-2]), "-v", "error"], cwd=tmp_path, check=True)
-    with av.open(tmp_path / "upright.mp4") as cured, av.open(small_game / "videos" / "a.mp4") as original:
-        one, other = (next(each.decode(video=0)).to_ndarray().astype(int) for each in (cured, original))
-    assert np.abs(one - other).mean() < 3
+def test_turned_footage_stops_the_run(small_game, tmp_path, blind, caplog, monkeypatch):
+    monkeypatch.setattr(upright, "quarter_turns_needed", lambda pictures, _: 2 * bool(list(pictures)))
+    assert not build("InferPoses", tmp_path, videos=str(small_game / "videos"), only="a.mp4")
+    assert "a.mp4 is upside down" in caplog.text and not h5_files(tmp_path, "poses")
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_the_cure_turns_it_upright(tmp_path, monkeypatch, turns):
+    (source,) = find_sources(pattern_video(tmp_path / "my game.mp4", size="96x64", seconds=0.1))
+    (frame,) = sampled_frames(source, 1, 64, 1)
+    write_frames(tmp_path / "a.h5", Provenance("frames", "", "", {}, []), [frame])
+    monkeypatch.setattr(upright, "quarter_turns_needed", lambda *_: turns)
+    with pytest.raises(UserError) as stop:
+        list(upright.checked_upright([], source, tmp_path / "a.h5", finder({})))
+    subprocess.run([*shlex.split(str(stop.value).split("`")[1]), "-v", "error"], cwd=tmp_path, check=True)
+    (cured,) = sampled_frames(find_sources(tmp_path / "upright.mp4")[0], 1, 64, 1)
+    assert np.abs(cured.pixels - np.rot90(frame.pixels, turns).astype(int)).mean() < 10
 
 
 def standing(boxes, score=0.998):

@@ -19,6 +19,7 @@ class ExtractFrames(VideoStage):
     """Evenly spaced samples of every video, and each labelled frame exactly."""
 
     kind, unit, reads_video = "frames", "frames", True
+    version = 2
     slurm = Resources(cpus=4, memory_gb=4, time_min=120)
 
     @property

@@ -78,7 +78,8 @@ class InferPoses(VideoStage):
         else:
             frames = read_frames(self.requires().path, threads=self.machine.threads)
             posed = (each for _, each in with_people(frames, self.networks()))
-            posed = checked_upright(posed, self.source, self.requires().path, self.networks().everyone)
+            if not self.labelled:  # its evenly spaced frames are checked
+                posed = checked_upright(posed, self.source, self.requires().path, self.networks().everyone)
         write_poses(self.path, self.provenance, self.progress.counting(posed))
 
 

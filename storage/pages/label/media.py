@@ -15,10 +15,10 @@ from storage.core.atomic import atomic_path, write_if_changed
 from storage.core.hashing import sampled_id
 from storage.video.decoding import Video, fitted_size
 from storage.video.encoding import write_video
-from storage.video.header import open_video, video_packets
+from storage.video.header import open_video, video_packets, video_stream
 from storage.video.pictures import encode_jpeg, picture_size, read_picture
 
-VERSION = 1  # raise it when the meaning of a cached file changes
+VERSION = 2  # raise it when the meaning of a cached file changes
 COPY_SIDE_PX = 720
 
 
@@ -59,9 +59,11 @@ def _playback(video: Video) -> Playback:
 
 def _route(video: Video) -> str:
     with open_video(video.path) as container:
-        codec, is_mp4 = container.streams.video[0].codec_context, "mp4" in container.format.name
+        codec, is_mp4 = video_stream(container).codec_context, "mp4" in container.format.name
         decodable = codec.name == "h264" and codec.pix_fmt in ("yuv420p", "yuvj420p")
     if not decodable or video.header.interlaced or not video.timeline.has_stamps:
+        return "proxy"
+    if video.header.mirrored or video.timeline.damage:  # browsers cannot be trusted with either
         return "proxy"
     # Browsers differ on where a trimmed or late-starting file begins.
     starts_plainly = video.header.first_stamp == video.timeline.stamps.min() == 0
@@ -91,7 +93,7 @@ def _rewrap(video: Video, path: Path, advance: Callable[[], None]) -> None:
         atomic_path(path) as partial,
         av.open(str(partial), "w", "mp4") as copy,
     ):
-        stream = copy.add_stream_from_template(original.streams.video[0])
+        stream = copy.add_stream_from_template(video_stream(original))
         for packet, pts, dts in zip(video_packets(original), stamps, decoding_stamps, strict=True):
             packet.stream, packet.pts, packet.dts = stream, int(pts), int(dts)
             copy.mux(packet)
