@@ -192,9 +192,11 @@ class Provenance:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """Whom the wearer will pass to, judged from one frame alone."""
+    """Whom the wearer will pass to, judged from one frame and those before it."""
 
     frame: PosedFrame
     heat: np.ndarray  # (rows, columns) from 0 to 1, over the whole frame
     probabilities: np.ndarray  # (N,): each candidate's share; they sum to 1
     chosen: int | None  # an index into frame.people; None where there is nobody
+    in_play: bool = True  # False where no ball game is going on
+    track: np.ndarray | None = None  # (N,): -1 for someone who is not tracked; None where nobody is

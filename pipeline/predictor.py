@@ -37,8 +37,20 @@ class Predictor:
         (self.machine,) = shares(1, devices(device))
         remembered = read_remembered(Path(model).resolve()) if Path(model).is_dir() else None
         self.settings = _settings(self.model_path, remembered or {}, settings)
+        self._about = read_about(self.model_path)
+        self.is_simulated = bool(self._about.get("simulated"))
         self._student = load_student(self.model_path, self.machine)
         self._finder = people_finder(self.settings, self.machine.device, self.machine.threads)
+
+    def describe(self) -> str:
+        """How far to trust the model, in words."""
+        simulated = "This model learnt from simulated footage, so its picks on real video mean little."
+        return (
+            " ".join(
+                filter(None, (self._about.get("score", {}).get("verdict"), simulated * self.is_simulated))
+            )
+            or "This model has not been scored."
+        )
 
     def picture(self, pixels: np.ndarray) -> Prediction:
         """For one (rows, columns, 3) RGB picture of uint8."""
@@ -57,7 +69,10 @@ class Predictor:
             raise UserError(f"{path} holds several videos; give one at a time.")
         if source.failure:
             raise UserError(f"{path}: {source.failure}.")
-        return (prediction for _, prediction in self.frames(self.sample(source, fps)))
+        return (prediction for _, prediction in self.predict(source, fps))
+
+    def predict(self, source: Source, fps: float) -> Iterator[tuple[Frame, Prediction]]:
+        return self.frames(self.sample(source, fps))
 
     def sample(self, source: Source, fps: float) -> Iterator[Frame]:
         side_px, threads = self.settings.frame_side_px, self.machine.threads

@@ -1,6 +1,8 @@
 import csv
 import json
+import logging
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -14,14 +16,16 @@ from PIL import Image
 from models.boxes import iou
 from models.drawing.overlay import Overlay
 from models.drawing.paint import ORANGE
-from models.records import Prediction
+from models.errors import UserError
+from models.records import Prediction, Source
 from models.student.network import predict_map
 from pipeline.cli import main
-from pipeline.commands.predict import gather, stems
 from pipeline.predictor import Predictor
 from storage.core.h5 import read_arrays
 from storage.results.frames import read_frames
 from storage.results.poses import read_poses
+from storage.results.predictions import Table, check_room, gather, prediction_rows, stems
+from storage.video.sources import find_sources
 from tasks.core.devices import Machine
 from tasks.student.loading import load_student
 
@@ -44,7 +48,10 @@ def test_predict_picks_whom_the_scoring_picked(finished_run, small_game):
         )
 
 
-def test_a_model_file_alone_gives_a_table_maps_and_an_overlay(finished_run, small_game, tmp_path):
+def test_a_model_file_alone_gives_a_table_maps_and_an_overlay(
+    finished_run, small_game, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(logging.getLogger("egopass"), "propagate", True)
     model = shutil.copy(finished_run / "model.safetensors", tmp_path)
     assert str(small_game).encode() not in (tmp_path / "model.safetensors").read_bytes()
     footage, out = tmp_path / "footage", tmp_path / "out"
@@ -56,7 +63,18 @@ def test_a_model_file_alone_gives_a_table_maps_and_an_overlay(finished_run, smal
         main(["predict", str(model), str(footage), "--out", str(out), "--fps", "2"])
 
     rows = rows_of(out / "predictions.csv")
-    assert list(rows[0]) == ["video", "time_s", "x", "y", "w", "h", "probability", "chosen"]
+    assert list(rows[0]) == [
+        "video",
+        "time_s",
+        "x",
+        "y",
+        "w",
+        "h",
+        "probability",
+        "chosen",
+        "track",
+        "in_play",
+    ]
     assert {row["video"] for row in rows} == {"'=1+1.mp4", "still.png"}
     for place in {(row["video"], row["time_s"]) for row in rows}:
         frame = [row for row in rows if (row["video"], row["time_s"]) == place]
@@ -71,6 +89,50 @@ def test_a_model_file_alone_gives_a_table_maps_and_an_overlay(finished_run, smal
         assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
         assert [frame.time for frame in overlay.decode(stream)] == [each.time for each in source.decode()]
     assert Image.open(out / "still.png.overlay.jpg").size == (640, 360)
+    assert "learnt from simulated footage" in caplog.text
+
+    video, other = find_sources(footage / "=1+1.mp4")[0], find_sources(small_game / "videos/a.mp4")[0]
+    check_room(out / "=1+1.maps.h5", out / "=1+1.overlay.mp4", video)
+    for maps, source in (("=1+1.maps.h5", replace(other, name=video.name)), ("absent.maps.h5", video)):
+        with pytest.raises(UserError, match="would be lost"):
+            check_room(out / maps, out / "=1+1.overlay.mp4", source)
+
+
+def test_the_table_keeps_the_rows_of_other_videos_and_is_never_a_users_file(tmp_path):
+    path, prediction = tmp_path / "predictions.csv", Prediction(posed_frame([[1, 2, 4, 8]]), None, [0.5], 0)
+    first_release = [
+        "video,time_s,x,y,w,h,probability,chosen",
+        '"\'=a;b.mp4",1.0,-1.5,2,3,4,1e-06,1',
+        "two.mp4,9,9,9,9,9,1,1",
+    ]
+    path.write_text("\n".join(first_release))
+    table = Table(tmp_path, with_why=False)
+    with table.adding(Source("two.mp4", tmp_path, "")) as add_row:
+        add_row(*prediction_rows("two.mp4", prediction))
+    table.save()
+    assert path.read_text().splitlines()[1:] == [
+        '"\'=a;b.mp4",1.0,-1.5,2,3,4,0.000001,1,-1,1',
+        "two.mp4,0.0,1.0,2.0,3.0,6.0,0.5,1,-1,1",
+    ]
+    path.write_text("player,points\nAnn,12\n")
+    with pytest.raises(UserError, match="would be lost"):
+        Table(tmp_path, with_why=False)
+
+
+def marked_columns(painted):
+    return np.flatnonzero((painted == ORANGE).all(axis=2).any(axis=0))
+
+
+def test_the_overlay_marks_the_tables_player_or_nobody():
+    overlay, frame = Overlay(), posed_frame([[100, 100, 160, 260], [400, 100, 460, 260]])
+    grey, heat = np.full((360, 640, 3), 90, np.uint8), np.zeros((90, 160), np.float32)
+    overlay.draw(0, grey, Prediction(frame, heat, np.array([0.98, 0.02]), 0))
+    changed = Prediction(frame, heat, np.array([0.02, 0.98]), 1)
+    assert marked_columns(overlay.draw(0.01, grey, changed)).min() > 390
+    gone = replace(changed, frame=posed_frame([[100, 100, 160, 260], [700, 100, 760, 260]]))
+    assert not len(marked_columns(overlay.draw(1, grey, gone)))
+    assert (overlay.draw(2, grey, replace(changed, in_play=False))[:300] == grey[:300]).all()
+    assert (Overlay("simulated").draw(0, grey, changed)[-8:] != grey[-8:]).any()
 
 
 def test_the_marker_moves_with_the_player_between_looks():

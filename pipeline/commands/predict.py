@@ -1,13 +1,11 @@
 """Whom the wearer will pass to, in videos or pictures: a table, maps and an overlay."""
 
 import logging
-import os
 from argparse import ArgumentParser, Namespace
-from collections import Counter
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
-from typing import TextIO
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
 
 import numpy as np
 
@@ -16,20 +14,18 @@ from models.errors import UnreadableSource, UserError
 from models.records import Frame, Prediction, Provenance, Source
 from pipeline.commands import add_settings, given_settings
 from pipeline.predictor import Predictor
-from storage.core.atomic import atomic_path, write_if_changed
+from storage.core.atomic import write_if_changed
 from storage.core.hashing import digest
 from storage.core.provenance import read_provenance
-from storage.core.table import csv_text
 from storage.results.maps import map_writer
+from storage.results.predictions import Table, check_room, gather, prediction_rows, stems
 from storage.video.decoding import Video
 from storage.video.encoding import write_video
 from storage.video.pictures import encode_jpeg
-from storage.video.sources import find_sources
 from tasks.core.progress import Progress, progress
 
 log = logging.getLogger("egopass")
 
-COLUMNS = ("video", "time_s", "x", "y", "w", "h", "probability", "chosen")
 OVERLAY_SIDE_PX = 720
 # A model finds people as its training did, unless these say otherwise.
 PEOPLE_FLAGS = (
@@ -42,6 +38,7 @@ PEOPLE_FLAGS = (
     "mmpose_checkpoint",
 )
 
+Predictions = Iterator[tuple[Frame, Prediction]]
 Reading = Callable[[np.ndarray, np.ndarray], str]  # from a picture and a box in it to a sentence
 
 
@@ -80,117 +77,85 @@ def reader(workdir: Path | None, models: str) -> Reading:
     return lambda pixels, box_xyxy: explain(pixels, box_xyxy, workdir=workdir, models=models)[0].sentence
 
 
-def gather(paths: Sequence[Path]) -> list[Source]:
-    """Each is named by its path under the folder that was given, or by more where that is not enough."""
-    notes: list[str] = []
-    found = [(path, source) for path in dict.fromkeys(paths) for source in find_sources(path, notes=notes)]
-    for note in notes:
-        log.warning("%s", note)
-    names = Counter(name for _, source in found for name in source.pictures or [source.name])
-    if max(names.values()) == 1:
-        return [source for _, source in found]
-    bases = [(path if path.is_dir() else path.parent).resolve() for path, _ in found]
-    prefixes = [base.relative_to(os.path.commonpath(bases)) for base in bases]
-    renamed = [
-        replace(
-            source,
-            name=(prefix / source.name).as_posix(),
-            pictures=tuple((prefix / each).as_posix() for each in source.pictures),
-        )
-        for prefix, (_, source) in zip(prefixes, found, strict=True)
-    ]
-    return list({(source.name, source.pictures): source for source in renamed}.values())
-
-
 def predict(
     predictor: Predictor, sources: Sequence[Source], out: Path, fps: float, why: Reading | None
 ) -> None:
     failures = {source.name: source.failure for source in sources if source.failure}
     readable = [source for source in sources if not source.failure]
+    files = [(out / f"{stem}.maps.h5", out / f"{stem}.overlay.mp4") for stem in stems(readable)]
+    table = Table(out, with_why=bool(why))
+    for source, (maps, overlay) in zip(readable, files, strict=True):
+        check_room(maps, overlay, source)
     if readable:
-        with (
-            atomic_path(out / "predictions.csv") as partial,
-            partial.open("w", encoding="utf-8", newline="") as table,
-            progress("Predicting", sum(source.duration_s for source in readable), "s") as tracker,
-        ):
-            table.write(csv_text([(*COLUMNS, "why") if why else COLUMNS]))
-            for source, stem in zip(readable, stems(readable), strict=True):
-                start = table.tell()
+        log.info("%s", predictor.describe())
+        with ExitStack() as stack:
+            tracker = stack.enter_context(
+                progress("Predicting", sum(each.duration_s for each in readable), "s")
+            )
+            stack.callback(table.save)  # also after Ctrl-C, for the sources that are done
+            for source, (maps, overlay) in zip(readable, files, strict=True):
                 try:
-                    _predict_one(predictor, source, out, stem, fps, _row_writer(table, source, why), tracker)
+                    with (
+                        table.adding(source) as add_row,
+                        _map_writer(predictor, source, fps, maps) as add_map,
+                    ):
+                        predictions = _recorded(predictor.predict(source, fps), source, add_row, add_map, why)
+                        _draw(predictions, source, out, overlay, predictor, tracker)
                 except UnreadableSource as error:
                     failures[source.name] = str(error)
-                    table.truncate(table.seek(start))
         print(f"In {out}: predictions.csv, and a .maps.h5 and an overlay for each video or picture")
     if failures:
         raise UserError("\n".join(f"{name} was left out: {reason}." for name, reason in failures.items()))
 
 
-def stems(sources: Sequence[Source]) -> list[str]:
-    """Each source's files are named after it, with their suffixes only where two would collide."""
-    names = [source.pictures[0] if len(source.pictures) == 1 else source.name for source in sources]
-    names = ["pictures" if name == "." else name for name in names]
-    short = [str(PurePosixPath(name).with_suffix("")) for name in names]
-    return short if len(set(short)) == len(short) else names
+def _map_writer(predictor: Predictor, source: Source, fps: float, path: Path) -> AbstractContextManager:
+    model, settings = (
+        read_provenance(predictor.model_path).fingerprint,
+        {"video": source.content_id, "fps": fps},
+    )
+    return map_writer(
+        path, Provenance("maps", "predict", digest([model, settings]), settings, [model], source.name)
+    )
 
 
-def _row_writer(table: TextIO, source: Source, why: Reading | None) -> Callable[[Frame, Prediction], None]:
-    def write(frame: Frame, prediction: Prediction) -> None:
-        people = prediction.frame.people
-        for index, (x1, y1, x2, y2) in enumerate(people.boxes_xyxy.tolist()):
-            box = [round(value, 1) for value in (x1, y1, x2 - x1, y2 - y1)]
-            is_chosen = index == prediction.chosen
-            probability = round(float(prediction.probabilities[index]), 6)
-            row = [frame.name or source.name, frame.time_s, *box, probability, int(is_chosen)]
-            if why:
-                in_frame = people.resized(frame.source_size, frame.size).boxes_xyxy[index]
-                row.append(why(frame.pixels, in_frame) if is_chosen else "")
-            table.write(csv_text([row]))
+def _recorded(
+    predictions: Predictions, source: Source, add_row: Callable, add_map: Callable, why: Reading | None
+) -> Predictions:
+    """Each goes into the table and the maps as it passes."""
+    in_play = []
+    for frame, prediction in predictions:
+        rows = prediction_rows(source.name, prediction)
+        if why and prediction.chosen is not None:
+            boxes = prediction.frame.people.resized(frame.source_size, frame.size).boxes_xyxy
+            rows[prediction.chosen].append(why(frame.pixels, boxes[prediction.chosen]))
+        for row in rows:
+            add_row(row)
+        add_map(frame.time_s, prediction.heat, frame.name)
+        in_play.append(prediction.in_play)
+        yield frame, prediction
+    if not any(in_play):
+        log.warning("No ball game was found in %s, so its overlay marks nobody.", source.name)
 
-    return write
 
-
-def _predict_one(
-    predictor: Predictor,
-    source: Source,
-    out: Path,
-    stem: str,
-    fps: float,
-    write_rows: Callable[[Frame, Prediction], None],
-    tracker: Progress,
+def _draw(
+    predictions: Predictions, source: Source, out: Path, path: Path, predictor: Predictor, tracker: Progress
 ) -> None:
-    model = read_provenance(predictor.model_path).fingerprint
-    settings = {"video": source.content_id, "fps": fps}
-    provenance = Provenance("maps", "predict", digest([model, settings]), settings, [model], source.name)
-    with map_writer(out / f"{stem}.maps.h5", provenance) as write_map:
-
-        def predictions() -> Iterator[tuple[Frame, Prediction]]:
-            for frame, prediction in predictor.frames(predictor.sample(source, fps)):
-                write_rows(frame, prediction)
-                write_map(frame.time_s, prediction.heat, frame.name)
-                yield frame, prediction
-
-        if source.pictures:
-            for frame, prediction in predictions():
-                painted = Overlay().draw(0.0, frame.pixels, prediction)
-                write_if_changed(out / f"{frame.name}.overlay.jpg", encode_jpeg(painted))
-                tracker.advance()
-        else:
-            video, threads = Video(source.path), predictor.machine.threads
-            painted_frames = _painted(video, predictions(), threads, tracker)
-            write_video(
-                out / f"{stem}.overlay.mp4",
-                painted_frames,
-                1 / (video.timeline.step_s or 1),
-                threads=threads,
-                preset="ultrafast",
-            )
+    note, threads = "model trained on simulated footage" * predictor.is_simulated, predictor.machine.threads
+    if source.pictures:
+        for frame, prediction in predictions:
+            painted = Overlay(note).draw(0.0, frame.pixels, prediction)
+            write_if_changed(out / f"{frame.name}.overlay.jpg", encode_jpeg(painted))
+            tracker.advance()
+    else:
+        video = Video(source.path)
+        frames = _painted(video, predictions, Overlay(note), threads, tracker)
+        write_video(path, frames, 1 / (video.timeline.step_s or 1), threads=threads, preset="ultrafast")
 
 
 def _painted(
-    video: Video, predictions: Iterator[tuple[Frame, Prediction]], threads: int, tracker: Progress
+    video: Video, predictions: Predictions, overlay: Overlay, threads: int, tracker: Progress
 ) -> Iterator[tuple[float, np.ndarray]]:
-    overlay, coming, last_s = Overlay(), next(predictions, None), 0.0
+    coming, last_s = next(predictions, None), 0.0
     for frame in video.frames(np.arange(len(video.timeline.times_s)), OVERLAY_SIDE_PX, threads):
         prediction = None
         while coming and coming[0].number <= frame.number:
@@ -200,4 +165,5 @@ def _painted(
         yield frame.time_s, np.ascontiguousarray(painted[: height // 2 * 2, : width // 2 * 2])
         tracker.advance(frame.time_s - last_s)
         last_s = frame.time_s
+    deque(predictions, maxlen=0)  # so that the last of them are recorded
     tracker.advance(video.timeline.step_s)

@@ -87,7 +87,7 @@ def read_table(
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} columns; "
                 f'put quotes around any cell that holds "{delimiter}".'
             )
-        cells = [*map(_unguarded, cells), *[""] * (len(header) - len(cells))]
+        cells = [*map(unguarded, cells), *[""] * (len(header) - len(cells))]
         read = {name: cells[places[name]] if name in places else "" for name in names}
         extra = {title: cells[place] for title, place in others.items() if written[place] or cells[place]}
         rows.append(Row(read, f"{path}, line {line}", extra, titles, delimiter))
@@ -159,7 +159,7 @@ def guarded(text: str) -> str:
     return f"'{text}" if text.lstrip("'").startswith(FORMULA_STARTS) else text
 
 
-def _unguarded(text: str) -> str:
+def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and text.lstrip("'").startswith(FORMULA_STARTS) else text
 
 
