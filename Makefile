@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Their own requirements would bring a second OpenCV, and a package that no longer builds.
 OPENMMLAB := mmengine==0.10.7 mmcv-lite==2.1.0 mmdet==3.3.0 mmpose==1.3.2
 
-.PHONY: bench install run test test-slurm lint
+.PHONY: bench install run test test-firefox test-slurm lint
 
 install: .venv/installed
 
@@ -18,6 +18,9 @@ run: install
 
 test: install
 	$(BIN)/pytest
+
+test-firefox: install
+	TEST_BROWSER=firefox $(BIN)/pytest tests/test_label_*.py tests/test_study_page.py tests/test_browsers.py
 
 test-slurm: install
 	$(BIN)/pytest -m slurm tests/test_slurm.py

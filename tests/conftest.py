@@ -44,6 +44,15 @@ def project(finished_run, tmp_path):
     return Path(shutil.copytree(finished_run.parent, tmp_path / "project"))
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, or with TEST_BROWSER=firefox that one."""
+    from browser import launched
+
+    with launched(os.environ.get("TEST_BROWSER", "chromium")) as chosen:
+        yield chosen
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _failing_skips_in_ci((yield))

@@ -8,12 +8,15 @@ from browser import download
 from PIL import Image
 
 from pipeline.cli import main
+from storage.pages.label import page as label_page
 from storage.video.encoding import write_video
+from storage.video.sources import find_sources
 
 BLOCKS = (8, 6)
+SIZE, BOX = (320, 240), (40, 50, 120, 200)
 
 
-def blocks(seed, size=(320, 240)):
+def blocks(seed, size=SIZE):
     """Grey blocks, unlike those of any other seed and unlike themselves when turned."""
     levels = np.random.default_rng(seed).integers(0, 256, BLOCKS[::-1], np.uint8)
     return np.array(Image.fromarray(levels).resize(size, Image.Resampling.NEAREST).convert("RGB"))
@@ -29,6 +32,16 @@ def write_label_page(path, out, *flags):
     return out / "label.html"
 
 
+def write_hinted_page(videos, out, labels=None, lead_s=2, **hints):
+    """As from a work folder, with made-up findings in every source."""
+    out.mkdir(exist_ok=True)
+    sources = find_sources(videos)
+    reels = [label_page.reel(source, label_page.Hints(**hints), out) for source in sources]
+    rows = label_page.starting_rows(labels, sources) if labels else []
+    label_page.write_label_page(out, videos, reels, labels, rows, lead_s)
+    return out / "label.html"
+
+
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
@@ -38,6 +51,16 @@ def press(page, *keys):
 def choose(page, name):
     page.select_option("#reel", label=name)
     press(page)
+
+
+def mark_at(page, time_s):
+    page.locator("#seek").evaluate("(seek, time_s) => { seek.value = time_s; seek.oninput() }", time_s)
+    press(page, "Enter")
+
+
+def listed(page):
+    """Each row's time, or its picture's name."""
+    return page.locator("#labels .open > :last-child").all_inner_texts()
 
 
 def on_screen(page, xy, size):

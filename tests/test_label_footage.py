@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from browser import chromium, visit
+from browser import visit
 from footage import ffmpeg, file_times
 from labelling import (
     blocks,
@@ -43,15 +43,9 @@ VIDEOS = {  # ffmpeg's options before and after the input, and how the page gets
 # The last frame that can be reached, one picked by seconds and frames, and the first.
 WAYS_TO_A_PASS = (
     ["Shift+ArrowRight", "Enter", "Shift+ArrowRight"],
-    [",", "Enter", ",", ","],
+    ["ArrowLeft", ",", "Enter", ",", ","],
     ["Shift+ArrowLeft", "Enter"],
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")

@@ -4,20 +4,25 @@ import shutil
 
 import numpy as np
 import pytest
-from browser import NARROW, chromium, scrolls_sideways, visit
-from labelling import choose, click, drag, film_blocks, look_alike, press, saved_rows, shown, write_label_page
+from browser import NARROW, scrolls_sideways, visit
+from labelling import (
+    BOX,
+    SIZE,
+    choose,
+    click,
+    drag,
+    film_blocks,
+    look_alike,
+    press,
+    saved_rows,
+    shown,
+    write_label_page,
+)
 
 from storage.labels.matching import read_labels
 from storage.video.sources import exact_frames, find_sources
 
-SIZE, BOX = (320, 240), (40, 50, 120, 200)
 START = "video,time_s,x,y,w,h,split\na.mp4,0.51,10,20,30,40,train\nb.mp4,1,10,20,30,40,test\n"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")
@@ -58,14 +63,13 @@ def test_undo_and_delete_survive_a_reload(browser, videos, tmp_path):
         assert (float(row["time_s"]), round(float(row["x"]))) == (4, 200)
 
 
-def test_a_click_on_nobody_asks_for_corners(browser, videos, tmp_path):
+def test_two_clicks_on_nobody_are_corners(browser, videos, tmp_path):
     with visit(browser, write_label_page(videos, tmp_path / "out"), NARROW) as page:
         click(page, (80, 120), SIZE)  # no pass is marked yet
         page.click("#mark")
         press(page)
-        click(page, (80, 120), SIZE)
-        assert "corner" in page.inner_text("#instruction") and page.inner_text("#count") == "0 labels"
         click(page, BOX[2:], SIZE)
+        assert "corner" in page.inner_text("#instruction") and page.inner_text("#count") == "0 labels"
         click(page, BOX[:2], SIZE)
         saved_rows(page, tmp_path / "labels.csv")
         assert not scrolls_sideways(page)
@@ -100,7 +104,9 @@ def test_continuing_keeps_rows_splits_and_unsaved_work(browser, videos, tmp_path
     with visit(browser, write_label_page(videos, tmp_path / "out", "--labels", start)) as page:
         label_a_pass(page, 4)
         rows = saved_rows(page, saved)
-        assert set(start.read_text().splitlines()) < set(saved.read_text().splitlines())
+        assert set(start.read_text().splitlines()[1:]) < {
+            line[:-1] for line in saved.read_text().splitlines()
+        }
         assert (places(rows)[1], rows[1]["split"]) == (("a.mp4", 2), "train")
 
         choose(page, "b.mp4")

@@ -4,8 +4,7 @@ import json
 import shutil
 
 import numpy as np
-import pytest
-from browser import NARROW, chromium, download, scrolls_sideways, visit
+from browser import NARROW, download, scrolls_sideways, visit
 from footage import file_times, h5_files, run_luigi
 from labelling import choose, click, press, saved_rows, write_label_page
 
@@ -13,12 +12,6 @@ from models.boxes import areas
 from storage.labels.matching import read_labels
 from storage.results.poses import read_poses
 from storage.video.sources import find_sources
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 def test_three_clicked_passes_are_scored(browser, project):
@@ -53,10 +46,11 @@ def take_part(page, name, point_of, folder):
     page.fill("#participant", name)
     page.keyboard.press("Enter")
     page.click("#stage")
-    page.click("#back")
     page.reload()
+    page.locator("#names button", has_text=name).click()
+    page.click("#back")
     while page.is_visible("#quiz"):
-        asked = page.evaluate("order[clicks.length]")
+        asked = page.evaluate("questions[order[position]]")
         click(page, point_of(asked["time_s"]), asked["size"])
     given_name = download(page, "#save", folder / "download")
     (folder / "download").rename(folder / given_name)
@@ -85,7 +79,7 @@ def test_a_study_is_scored_by_rebuilding_only_the_report(browser, project, tmp_p
     done = run_luigi("RunAll", "--workdir", run, "--study", answers)
     assert done.returncode == 0, done.stderr
     changed = {name.split("/")[0] for name, time in file_times(run).items() if before.get(name) != time}
-    assert {name for name in changed if name[0] != "."} == {"report", "report.html", "settings.json"}
+    assert {name for name in changed if name[0] != "."} == {"goals", "report", "report.html", "settings.json"}
     with visit(browser, run / "report.html", NARROW) as page:
         rows = [row.split("\t")[:3] for row in page.locator("#study tr").all_inner_texts()[1:3]]
         assert rows == [["1 <b>Bo</b>", str(len(boxes)), "0.0%"], ["2 =Ann", str(len(boxes)), "100.0%"]]

@@ -6,9 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from browser import NARROW, chromium, scrolls_sideways, visit
 from footage import build, ffmpeg, h5_files, run_luigi
-from labelling import press, saved_rows, write_label_page
 
 from models.boxes import iou
 from models.errors import UserError
@@ -105,32 +103,3 @@ def test_deleted_passes_are_found_again_before_anything_reads_them(project):
     for stage in (rendering, rendering.clone(FindPasses)):  # the frames between them stay
         stage.path.unlink()
     assert [task.title for task in rendering.deps()] == ["FindPasses"]
-
-
-def test_one_key_confirms_corrects_or_rejects(project):
-    (project / "labels.csv").write_text("video,time_s,x,y,w,h\nc.mp4,17.6,1,1,20,20\n")
-    first, second, third, *_ = found = listed(project)
-    path = write_label_page(project / "run", project / "out")
-    with chromium() as browser, visit(browser, path, NARROW) as page:
-        assert page.locator("#labels li").count() == 1 and not scrolls_sideways(page)
-        waiting = page.evaluate("pending().length")
-        assert waiting >= len(found)
-        page.evaluate("proposals.splice(0, Infinity, ...proposals.filter((each) => each.boxes.length))")
-        press(page, "c", "y", "x", "Space")  # too early: the frame has not been shown
-        assert page.evaluate("pending().length") == len(found)
-        press(page, "y", "Space")
-        boxes = page.evaluate("numbered()")
-        other = next(index for index, box in enumerate(boxes) if box[0] != float(second["x"]))
-        assert page.locator(".digit").count() == len(boxes) and page.locator(".proposed").count() == 1
-        for keys in ([str(other + 1), "Space"], ["y", "z", "Space"], ["x", "Escape"]):
-            press(page, *keys)
-        page.reload()
-        assert page.evaluate("pending().length") == waiting - 3
-        rows = saved_rows(page, project / "mine.csv")
-    assert len(rows) == 3 and third["time_s"] not in [
-        row["time_s"] for row in rows if row["video"] == third["video"]
-    ]
-    labels = read_labels(project / "mine.csv", find_sources(project / "videos"))
-    assert (labels[0].source, labels[0].time_s) == (first["video"], float(first["time_s"]))
-    assert labels[0].box_xyxy[0] == float(first["x"])
-    np.testing.assert_allclose(labels[1].box_xyxy, boxes[other], atol=0.01)

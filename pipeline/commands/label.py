@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from models.errors import UnreadableSource, UserError
-from models.records import Frame, Label, Pass, PosedFrame, Source
+from models.records import Frame, Label, Source
 from models.split import by_source
+from models.tracking.catchers import LEAD_S
 from pipeline.command import main_goal
 from storage.core.workdir import SETTINGS_FILE, mark_as_output
 from storage.pages.label import page as label
@@ -30,9 +31,7 @@ log = logging.getLogger("egopass")
 
 DEFAULT_OUT = Path("runs/label")
 IN_WORKDIR = "label"
-
-Detections = dict[str, list[PosedFrame]]  # by source name
-Passes = dict[str, list[Pass]]
+NO_LABELS = Path("none")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +39,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "path", type=Path, help="A folder of videos or pictures, one video, or a work folder."
     )
     parser.add_argument("--out", type=Path, help="Default: label in the work folder, or else runs/label.")
-    parser.add_argument("--labels", type=Path, help="Labels to go on from. Default: the work folder's.")
+    parser.add_argument(
+        "--labels", type=Path, help="Labels to go on from, or none. Default: the work folder's."
+    )
     parser.add_argument(
         "--study", action="store_true", help="Shows the test frames to a participant instead."
     )
@@ -54,18 +55,19 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
     if not path.exists():
         raise UserError(f"{path} does not exist; name a video, a folder of footage or a work folder.")
     if _is_workdir(path):
-        sources, posed, passes, labels = _start_from_workdir(path, labels)
+        sources, hints, remembered = _start_from_workdir(path)
         out = out or path / IN_WORKDIR
     else:
-        sources, posed, passes = find_sources(path), {}, {}
+        sources, hints, remembered = find_sources(path), {}, None
+    labels = None if labels == NO_LABELS else labels or remembered
     rows = label.starting_rows(labels, sources) if labels else []
     out = _claimed(out or DEFAULT_OUT)
 
     reels: dict[Source, label.Reel] = {}
     for source in sources:
         with _skipping_if_unreadable(source):
-            reels[source] = label.reel(source, posed.get(source.name, []), passes.get(source.name, []), out)
-    label.write_label_page(out, path, list(reels.values()), rows)
+            reels[source] = label.reel(source, hints.get(source.name, label.Hints()), out)
+    label.write_label_page(out, path, list(reels.values()), labels, rows, LEAD_S)
     names = {name for source in reels for name in source.pictures or [source.name]}
     if absent := [row["video"] for row in rows if row["video"] not in names]:
         log.warning("%s names footage that is not here, such as %s. Those rows are kept.", labels, absent[0])
@@ -75,10 +77,10 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
     for source in [source for source, reel in reels.items() if not source.pictures and not reel["url"]]:
         with _skipping_if_unreadable(source):
             _copy_for_browsers(source, out / label.CACHE)
-            reels[source] = label.reel(source, posed.get(source.name, []), passes.get(source.name, []), out)
+            reels[source] = label.reel(source, hints.get(source.name, label.Hints()), out)
         if not reels[source]["url"]:
             del reels[source]
-        label.write_label_page(out, path, list(reels.values()), rows)
+        label.write_label_page(out, path, list(reels.values()), labels, rows, LEAD_S)
 
 
 def study_page(path: Path, out: Path | None, labels: Path | None) -> None:
@@ -89,7 +91,7 @@ def study_page(path: Path, out: Path | None, labels: Path | None) -> None:
     if not tests:
         raise UserError(f"{path} has no test labels; make some with `egopass label`, and pass --labels FILE.")
     out = _claimed(out or path / IN_WORKDIR)
-    study.write_study_page(out, _test_frames(readable, tests, settings.frame_side_px))
+    study.write_study_page(out, _test_frames(readable, tests, settings.frame_side_px), LEAD_S)
     print(f"Send {out / study.PAGE} to each participant. It needs no other file.")
 
 
@@ -97,20 +99,23 @@ def _is_workdir(path: Path) -> bool:
     return (path / SETTINGS_FILE).is_file() and (path / OUTPUT_MARKER).is_file()
 
 
-def _start_from_workdir(
-    path: Path, labels: Path | None
-) -> tuple[list[Source], Detections, Passes, Path | None]:
+def _start_from_workdir(path: Path) -> tuple[list[Source], dict[str, label.Hints], Path | None]:
+    """Its footage, what has been found in each source, and the labels that it remembers."""
     # The page reads the labels itself, and keeps rows that a run would refuse.
     goal = main_goal(path, study="none", labels="none")
-    workdir = goal.project.workdir
+    workdir, sources = goal.project.workdir, goal.project.sources
+    poses, passes = (latest_files(goal.clone(stage)) for stage in (InferPoses, FindPasses))
+    hints = {
+        name: label.Hints(
+            posed=read_poses(poses[name]) if name in poses else (),
+            passes=read_passes(passes[name]) if name in passes else (),
+        )
+        for name in poses | passes
+    }
     settings = resolve({}, "", workdir)
-    posed = {name: read_poses(file) for name, file in latest_files(goal.clone(InferPoses)).items()}
-    passes = {name: read_passes(file) for name, file in latest_files(goal.clone(FindPasses)).items()}
-    if not labels and settings.labels:
-        labels = Path(settings.labels)
-    if not labels and settings.videos == BUILTIN:
-        labels = workdir / builtin.FOLDER / builtin.LABELS
-    return goal.project.sources, posed, passes, labels
+    if settings.labels:
+        return sources, hints, Path(settings.labels)
+    return sources, hints, workdir / builtin.FOLDER / builtin.LABELS if settings.videos == BUILTIN else None
 
 
 def _claimed(out: Path) -> Path:

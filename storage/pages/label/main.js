@@ -1,32 +1,39 @@
 // What the keys and the buttons do.
 
-const LEAD_S = 2; // the labelled frame lies this long before the pass
-const SNAP_S = 0.53; // reaches a sample wherever there is about one a second
 const REPLAY_AFTER_S = 1.5;
 
 const data = JSON.parse($("data").textContent);
 const reels = data.reels.map((each) => new Reel(each));
 const find = rowFinder(reels);
-const proposals = reels.flatMap((reel) => reel.passes.map((each) => ({ ...each, reel })));
-const book = new Book(data, find);
+const proposals = reels
+  .filter((reel) => reel.url)
+  .flatMap((reel) => reel.passes.map((each) => ({ ...each, reel, video: reel.name })))
+  .sort((a, b) => a.near_miss - b.near_miss);
+const book = new Book(data.rows, find, new Store(data.key, refresh));
 const player = new Player($("video"), $("still"), $("picture"), drawFrame);
 const pen = new Pen($("stage"), sheet, drawFrame, label);
-// While a receiver is being picked: the frame of the pass, if one was marked, whether it was playing,
-// and the found pass that is being checked.
+// While a receiver is being picked: the pass's release_s, the frame to go on from and whether to play then,
+// the found pass that is being checked, and whether the release is only guessed from a label's time.
 let pass = null;
 
-function picking() {
-  return Boolean(pass || player.reel.pictures);
-}
+const picking = () => Boolean(pass || player.reel.pictures);
+const afterPass = () => Boolean(pass) && player.reel.times_s[player.number] > pass.release_s;
+const labelHere = () => (player.settled ? book.labelAt(player.reel.placeOf(player.number)) : undefined);
 
 function sheet() {
   const { reel, number } = player;
-  return picking() && player.settled ? { size: reel.sizeOf(number), boxes: reel.boxes.get(number) } : null;
+  if (!picking() || !player.settled || afterPass()) return null;
+  const found = onProposal() ? pass.proposal.boxes : [];
+  return { size: reel.sizeOf(number), boxes: found.length ? found : reel.boxesAt(number) };
 }
 
-function labelHere() {
-  if (!player.settled) return undefined;
-  return book.rows.find((row) => find(row)?.reel === player.reel && find(row).number === player.number);
+// What the digits choose, from left to right.
+const numbered = () => pen.offered.toSorted((a, b) => a[0] + a[2] - b[0] - b[2]).slice(0, 9);
+
+// The label or the rejection that the open pass already has.
+function rowOfPass() {
+  if (!pass) return undefined;
+  return pass.proposal ? answers().get(pass.proposal) : samePass(book.rows, { ...pass, video: player.reel.name });
 }
 
 function go(number) {
@@ -40,13 +47,13 @@ function openReel(reel, number, newPass = null) {
   pass = newPass;
   pen.reset();
   player.open(reel, number);
-  drawLabels();
+  drawReel();
 }
 
 function hop(seconds) {
   const { reel, number } = player;
   const time_s = reel.times_s[number] + seconds;
-  const target = pass ? reel.numberNear(time_s, SNAP_S) : reel.numberAt(time_s);
+  const target = pass ? reel.numberNear(time_s) : reel.numberAt(time_s);
   go(target === number ? number + Math.sign(seconds) : target);
 }
 
@@ -56,64 +63,102 @@ function stepFrames(count) {
 }
 
 function togglePlay() {
-  const { reel, number } = player;
   pen.reset();
   if (player.playing) player.stop();
-  else if (pass?.number !== undefined) {
-    player.play(reel.numberAt(reel.times_s[pass.number] + REPLAY_AFTER_S), number);
-  } else {
-    pass = null;
-    player.play();
-  }
+  else if (pass) player.play(player.reel.numberAt(pass.release_s + REPLAY_AFTER_S), player.number);
+  else player.play();
   drawFrame();
 }
 
 function markPass() {
   const { reel, number, playing } = player;
-  if (picking() || !reel.url || player.failed) return;
-  pass = { number, playing };
-  go(reel.numberNear(reel.times_s[number] - LEAD_S, SNAP_S));
+  if ((picking() && !afterPass()) || !reel.url || player.failed) return;
+  pass = { release_s: reel.times_s[number], resumeAt: number, playing };
+  go(reel.numberNear(pass.release_s - data.lead_s));
+  drawReel();
 }
 
 // Goes on from where the pass was marked.
 function leavePass() {
-  const { number = player.number, playing } = pass ?? {};
+  const { resumeAt = player.number, playing } = pass ?? {};
   pass = null;
-  go(number);
+  go(resumeAt);
   if (playing) player.play();
+  drawReel();
 }
 
-function label(box) {
-  book.put(player.reel, player.number, box);
+function label(box, detected = true) {
+  if (!box) return;
+  const old = rowOfPass();
+  const confirmed = detected && (onProposal() || labelHere()?.labelled_by);
+  const row = {
+    ...player.reel.placeOf(player.number),
+    box,
+    release_s: pass && !pass.guessed ? pass.release_s : null,
+    labelled_by: confirmed ? "confirmed" : "",
+  };
+  const replaced = book.put(row, old);
   if (player.reel.pictures) go(player.number + 1);
   else if (pass.proposal) reviewNext();
   else leavePass();
-  drawLabels();
+  const note = replaced && `Replaced the label at ${nameOf(replaced)}. Z brings it back.`;
+  drawLabels(note ?? `Labelled ${nameOf(row)}.`, row);
 }
 
-// Shows the row's frame, ready for another box.
+// Shows the row's frame, ready for another box. A rejected pass is asked again.
 function revisit(row) {
   const found = find(row);
-  if (found) openReel(found.reel, found.number, found.reel.pictures ? null : {});
+  if (!found) return;
+  const proposal = !row.box && samePass(proposals, row);
+  const itsPass = { release_s: releaseOf(row), guessed: row.release_s === null };
+  if (proposal) review([proposal]);
+  else openReel(found.reel, found.number, found.reel.pictures ? null : itsPass);
+}
+
+// The next row of the list, or the one before.
+function stepRows(by) {
+  const order = (row) => naturally(row.video, place.video) || find(row).number - player.number;
+  const [place, open] = [player.reel.placeOf(player.number), rowOfPass()];
+  const ahead = book.rows.filter((row) => find(row) && row !== open && Math.sign(order(row)) === by);
+  if (ahead.length) revisit(ahead.at(by > 0 ? 0 : -1));
 }
 
 function erase(row) {
-  if (row) book.remove(row);
-  drawLabels();
+  if (!row) return;
+  book.remove(row);
+  drawLabels(`Deleted the ${row.box ? "label" : "rejection"} at ${nameOf(row)}. Z brings it back.`);
+}
+
+// Shows what an undo or a redo has changed.
+function showEdit(verb, back, gone) {
+  const row = back[0] ?? gone[0];
+  const again = !back.length && row && samePass(pending(), row);
+  if (again) review([again]);
+  else if (row) revisit(row);
+  drawLabels(row ? `${verb} the edit at ${nameOf(row)}.` : "");
 }
 
 function undo() {
   const edit = book.undo();
-  const answered = pending().filter((each) => each.reel.name === edit?.video);
-  const again = answered.filter((each) => frameOfProposal(each) === find(edit).number);
-  if (again.length) review(again);
-  else if (edit) revisit(edit);
-  drawLabels();
+  if (edit) showEdit("Undid", edit.removed, edit.added);
+}
+
+function redo() {
+  const edit = book.redo();
+  if (edit) showEdit("Redid", edit.added, edit.removed);
 }
 
 function save() {
-  if (book.rows.length) book.save();
-  drawLabels();
+  if (!book.labels.length) return;
+  book.save();
+  drawLabels(`Started a download of ${counted(book.labels.length, "label")}.`);
+}
+
+function refresh() {
+  book.replay();
+  const count = book.reconcile();
+  const note = `This browser and ${data.file} differed on ${counted(count, "label")}.`;
+  drawLabels(count ? `${note} The newer stands; Z takes the other.` : "");
 }
 
 function changeSpeed(by) {
@@ -127,61 +172,82 @@ function changeReel(by) {
   if (reel) openReel(reel, 0);
 }
 
-const KEYS = {
-  " ": togglePlay,
-  enter: markPass,
-  escape: () => (pen.byCorners ? go(player.number) : pass && leavePass()),
-  arrowleft: (event) => hop(event.shiftKey ? -10 : -1),
-  arrowright: (event) => hop(event.shiftKey ? 10 : 1),
+function arrow(across, down) {
+  return ({ shiftKey }) => {
+    const size = shiftKey ? 10 : 1;
+    if (pen.byKeys) pen.move(across * size, down * size);
+    else if (across) hop(across * size);
+    else changeSpeed(-down);
+  };
+}
+
+// Only these go on while they are held down.
+const MOVING_KEYS = {
+  arrowleft: arrow(-1, 0),
+  arrowright: arrow(1, 0),
+  arrowup: arrow(0, -1),
+  arrowdown: arrow(0, 1),
   ",": () => stepFrames(-1),
   ".": () => stepFrames(1),
-  arrowup: () => changeSpeed(1),
-  arrowdown: () => changeSpeed(-1),
+};
+const KEYS = {
+  ...MOVING_KEYS,
+  " ": togglePlay,
+  enter: () => (pen.byKeys ? pen.place() : markPass()),
+  escape: () => (pen.busy ? pen.reset() : pass && leavePass()),
+  b: () => pen.startKeys(),
   p: () => changeReel(-1),
   n: () => changeReel(1),
+  k: () => stepRows(-1),
+  j: () => stepRows(1),
   c: () => (pass?.proposal ? reviewNext() : review()),
-  y: confirmFound,
+  y: () => label(proposedBox()),
   x: reject,
-  ...Object.fromEntries(Array.from("123456789", (digit) => [digit, () => accept(numbered()[digit - 1])])),
-  z: undo,
+  ...Object.fromEntries(Array.from("123456789", (digit) => [digit, () => label(numbered()[digit - 1])])),
+  z: ({ shiftKey }) => (shiftKey ? redo() : undo()),
   s: save,
   delete: () => erase(labelHere()),
   backspace: () => erase(labelHere()),
 };
+const CONTROL_KEYS = { z: KEYS.z, y: redo, s: save };
 
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  const browsers = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z" && key !== "s");
-  const pressesButton = event.target.matches("button") && (key === " " || key === "enter");
-  if (!Object.hasOwn(KEYS, key) || browsers || pressesButton || event.target.matches("select")) return;
+  const keys = event.ctrlKey || event.metaKey ? CONTROL_KEYS : KEYS;
+  if (event.altKey || !Object.hasOwn(keys, key)) return;
+  const pressesButton = event.target.matches("button") && !pen.byKeys && (key === " " || key === "enter");
+  if (pressesButton && !event.repeat) return;
   event.preventDefault();
-  if (!(event.repeat && pass?.proposal)) KEYS[key](event);
+  if (!event.repeat || Object.hasOwn(MOVING_KEYS, key)) keys[key](event);
+  drawFrame();
 });
-// A control that kept the focus after a click would swallow the keys.
-addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-addEventListener("change", (event) => event.target.blur());
-addEventListener("storage", (event) => {
-  if (event.key !== book.key) return;
-  book.load(); // another tab has edited it
-  drawLabels();
+addEventListener("pagehide", () => {
+  keep(`${data.key}-place`, player.reel.placeOf(pass?.resumeAt ?? player.number));
 });
-addEventListener("pagehide", () => keep(`${data.key}-place`, player.reel.placeOf(pass?.number ?? player.number)));
 
 $("play").onclick = togglePlay;
 $("mark").onclick = () => (pass ? leavePass() : markPass());
 $("back").onclick = () => hop(-1);
 $("forward").onclick = () => hop(1);
 $("review").onclick = () => review();
-$("confirm").onclick = confirmFound;
+$("confirm").onclick = KEYS.y;
 $("reject").onclick = reject;
 $("skip").onclick = reviewNext;
 $("undo").onclick = undo;
+$("redo").onclick = redo;
 $("save").onclick = save;
 $("speed").onchange = () => changeSpeed(0);
-$("seek").oninput = () => go(player.reel.numberAt(Number($("seek").value)));
+$("seek").oninput = () => {
+  const [number, left] = [player.reel.numberAt(Number($("seek").value)), pass];
+  pass = null; // or a box far away would replace the open pass's label
+  go(number);
+  if (left) drawReel();
+};
 $("reel").onchange = () => openReel(reels[$("reel").selectedIndex], 0);
 $("reel").append(...reels.map((reel) => new Option(reel.name === "." ? "Pictures" : reel.name)));
 
+upgradeEdits(book, data.key);
 const left = find(recall(`${data.key}-place`) ?? {});
 changeSpeed(0);
 openReel(left?.reel ?? reels.find((reel) => reel.url || reel.pictures) ?? reels[0], left?.number ?? 0);
+refresh();

@@ -27,7 +27,7 @@ class Playback:
     route: str  # "original", "rewrap" for the same packets in a plain MP4, or "proxy"
     gaps: list[list[int]]  # between frames, as runs of [ticks, count]
     tick_s: float
-    lead_s: float  # where our first frame lies on the clock of the file that is played
+    offset_s: float  # where our first frame lies on the clock of the file that is played
 
     @property
     def frames(self) -> int:
@@ -53,8 +53,8 @@ def _playback(video: Video) -> Playback:
     timeline, route = video.timeline, _route(video)
     shown = timeline.stamps[timeline.packets]
     gaps = [[ticks, len(list(run))] for ticks, run in groupby(np.diff(shown).tolist())]
-    lead_ticks = int(shown[0] - timeline.stamps.min()) if route == "rewrap" else 0
-    return Playback(route, gaps, timeline.tick_s, lead_ticks * timeline.tick_s)
+    offset_ticks = int(shown[0] - timeline.stamps.min()) if route == "rewrap" else 0
+    return Playback(route, gaps, timeline.tick_s, offset_ticks * timeline.tick_s)
 
 
 def _route(video: Video) -> str:
@@ -83,7 +83,7 @@ def write_copy(
 
 
 def _rewrap(video: Video, path: Path, advance: Callable[[], None]) -> None:
-    """Decodes nothing. Frames that a trim hides become a lead, which the page never shows."""
+    """Decodes nothing. Frames that a trim hides come before the offset, and are never shown."""
     stamps = video.timeline.stamps - video.timeline.stamps.min()
     # Matroska stores no decoding times, so make ones that rise and never pass their frame's own.
     rising = np.sort(stamps)

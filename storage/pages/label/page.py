@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
+
 from models.errors import UnreadableSource, UserError
-from models.records import Pass, PosedFrame, Source
+from models.records import Pass, PosedFrame, Size, Source
 from storage.core.hashing import digest
 from storage.labels.formats import RawLabel, read_raw_labels
 from storage.labels.matching import Lookup, matched
@@ -23,24 +26,44 @@ Reel = dict[str, Any]  # one source, as the page's scripts take it
 Row = dict[str, Any]  # one line of labels.csv
 
 
-def reel(source: Source, posed: Sequence[PosedFrame], passes: Sequence[Pass], out: Path) -> Reel:
+@dataclass(frozen=True)
+class Hints:
+    """What the work folder's models have found in one source."""
+
+    posed: Sequence[PosedFrame] = ()
+    tracked: Sequence[tuple[float, np.ndarray, np.ndarray]] = ()  # time_s, (N,) tracks, (N, 4) boxes
+    passes: Sequence[Pass] = ()
+    near_misses: Sequence[Pass] = ()
+
+
+def reel(source: Source, hints: Hints, out: Path) -> Reel:
     """A video has no `url` while its copy is still to be made."""
     if source.failure:
         raise UnreadableSource(source.failure)
-    detections = [
-        [frame.time_s, frame.people.boxes_xyxy.astype(float).round(1).tolist()]
-        for frame in posed
-        if len(frame.people)
-    ]
-    found = [
-        {
-            "release_s": each.release_s,
-            "time_s": each.times_s[0] if each.times_s else None,
-            "boxes": each.players_xyxy[0].astype(float).round(1).tolist() if each.times_s else [],
-        }
-        for each in passes
-    ]
-    shared = {"name": source.name, "detections": detections, "passes": found}
+    shared = {
+        "name": source.name,
+        "detections": [
+            [frame.time_s, _boxes(frame.people.boxes_xyxy, frame.source_size)]
+            for frame in hints.posed
+            if len(frame.people)
+        ],
+        # In whole pixels: there are many of these.
+        "tracks": [
+            [time_s, np.column_stack([tracks, np.round(_boxes(boxes, source.size))]).astype(int).tolist()]
+            for time_s, tracks, boxes in hints.tracked
+            if len(tracks)
+        ],
+        "passes": [
+            {
+                "release_s": each.release_s,
+                "time_s": each.times_s[0] if each.times_s else None,
+                "boxes": _boxes(each.players_xyxy[0], source.size) if each.times_s else [],
+                "near_miss": near_miss,
+            }
+            for near_miss, passes in ((False, hints.passes), (True, hints.near_misses))
+            for each in passes
+        ],
+    }
     if source.pictures:
         paths = [picture_path(source, index) for index in range(len(source.pictures))]
         pictures = [
@@ -55,8 +78,13 @@ def reel(source: Source, posed: Sequence[PosedFrame], passes: Sequence[Pass], ou
         "url": _url(played, out) if played.exists() else None,
         "gaps": playback.gaps,
         "tick_s": playback.tick_s,
-        "lead_s": playback.lead_s,
+        "offset_s": playback.offset_s,
     }
+
+
+def _boxes(boxes_xyxy: np.ndarray, size: Size) -> list[list[float]]:
+    """Inside the frame, as a label is when it is read back."""
+    return boxes_xyxy.astype(float).clip(0, np.tile(size, 2)).round(1).tolist()
 
 
 def _url(path: Path, out: Path) -> str:
@@ -71,13 +99,11 @@ def starting_rows(path: Path, sources: Sequence[Source]) -> list[Row]:
     """Every label in the file. One whose footage is absent or unreadable is kept as it was written."""
     lookup, rows = Lookup(sources), []
     for raw in read_raw_labels(path):
-        try:
-            source, picture = lookup.find(raw.name, raw.origin)
-        except UserError:
-            if raw.frame_number is not None:
-                raise
+        # A frame's number says nothing without its video.
+        if raw.frame_number is None and lookup.lacks(raw):
             rows.append(_row(raw.name, raw.time_s, raw.box_xyxy, raw))
             continue
+        source, picture = lookup.find_label(raw)
         if source.failure and raw.frame_number is not None:
             raise UserError(f"{raw.origin}: {source.name}: {source.failure}.")
         if source.failure:
@@ -91,17 +117,29 @@ def starting_rows(path: Path, sources: Sequence[Source]) -> list[Row]:
 
 
 def _row(name: str, time_s: float | None, box_xyxy: Sequence[float], raw: RawLabel) -> Row:
-    return {"video": name, "time_s": time_s, "box": list(box_xyxy), "split": raw.split}
+    return {
+        "video": name,
+        "time_s": time_s,
+        "box": list(box_xyxy),
+        "split": raw.split,
+        "release_s": raw.release_s,
+        "labelled_by": raw.labelled_by,
+        "extra": list(raw.extra.items()),  # as pairs, which keep their order
+    }
 
 
-def write_label_page(out: Path, videos: Path, reels: Sequence[Reel], rows: Sequence[Row]) -> None:
+def write_label_page(
+    out: Path, videos: Path, reels: Sequence[Reel], labels: Path | None, rows: Sequence[Row], lead_s: float
+) -> None:
+    """`rows` are those of the file `labels`."""
     if not reels:
         raise UserError(f"Nothing in {videos} can be read; mend the files named above.")
     data = {
-        # Browsers give all local files one storage, so each page needs a key of its own.
+        # Chromium gives all local files one storage, so each page needs a key of its own.
         "key": "egopass-label-" + digest([str(videos.resolve()), str(out)]),
-        "start_id": digest(rows),
+        "file": labels.name if labels else None,
         "rows": rows,
         "reels": reels,
+        "lead_s": lead_s,
     }
     write_page(out / PAGE, "label/label.html", data=data)

@@ -5,11 +5,17 @@ const INTO_FRAME_S = 0.002;
 const END_MARGIN_S = 0.008;
 const PATIENCE_MS = 500; // from a seek's end to its frame
 
+// A browser cannot seek in a video whose server sends only whole files, as Python's does, so that is fetched.
+async function seekableUrl(url) {
+  const answer = await fetch(url, { headers: { Range: "bytes=0-0" } });
+  return answer.status === 200 ? URL.createObjectURL(await answer.blob()) : url;
+}
+
 class Player {
   constructor(video, still, picture, changed) {
     Object.assign(this, { video, still, picture, changed });
     Object.assign(this, { reel: null, number: 0, sought: null, painted: null, playing: false });
-    video.addEventListener("loadeddata", () => this.seek());
+    video.addEventListener("loadeddata", () => (this.playing ? video.play().catch(() => {}) : this.seek()));
     video.addEventListener("seeked", () => this.arrive());
     for (const event of ["load", "error"]) picture.addEventListener(event, changed);
     video.addEventListener("error", changed);
@@ -34,9 +40,18 @@ class Player {
       this.still.hidden = true;
       this.picture.hidden = !reel.pictures;
       this.video.hidden = !reel.url;
-      if (reel.url) this.video.src = reel.url;
+      if (reel.url) this.load(reel);
     }
     this.show(number);
+  }
+
+  async load(reel) {
+    URL.revokeObjectURL(this.video.src);
+    this.video.removeAttribute("src");
+    this.video.load();
+    const url = location.protocol === "file:" ? reel.url : await seekableUrl(reel.url).catch(() => reel.url);
+    if (reel === this.reel) this.video.src = url;
+    else URL.revokeObjectURL(url);
   }
 
   show(number) {
@@ -51,7 +66,7 @@ class Player {
     const { video, reel } = this;
     const ready = reel.url && video.readyState >= video.HAVE_METADATA && !video.seeking && !this.playing;
     // With a variable rate, the header can end before the last frames, and no seek goes past it.
-    if (ready) this.number = Math.min(this.number, reel.numberAt(video.duration - reel.lead_s - END_MARGIN_S));
+    if (ready) this.number = Math.min(this.number, reel.numberAt(video.duration - reel.offset_s - END_MARGIN_S));
     if (ready && this.sought !== this.number) {
       this.sought = this.number;
       if (this.presented !== this.number) this.presented = null;
@@ -63,7 +78,7 @@ class Player {
   // A seek can end before its frame is there, so each frame that does arrive is noted.
   watch() {
     this.video.requestVideoFrameCallback?.((_, { mediaTime }) => {
-      this.presented = this.reel.url ? this.reel.numberAt(mediaTime - this.reel.lead_s) : null;
+      this.presented = this.reel.url ? this.reel.numberAt(mediaTime - this.reel.offset_s) : null;
       this.paint(this.presented);
       this.watch();
     });
@@ -95,7 +110,7 @@ class Player {
   }
 
   clockTime(number) {
-    return this.reel.lead_s + this.reel.times_s[number] + Math.min(INTO_FRAME_S, this.reel.step_s / 4);
+    return this.reel.offset_s + this.reel.times_s[number] + Math.min(INTO_FRAME_S, this.reel.step_s / 4);
   }
 
   // With `back`, it returns to that frame once it has played up to `until`.
@@ -111,7 +126,7 @@ class Player {
 
   follow() {
     if (!this.playing) return;
-    this.number = this.reel.numberAt(this.video.currentTime - this.reel.lead_s);
+    this.number = this.reel.numberAt(this.video.currentTime - this.reel.offset_s);
     if (this.number >= this.until) return this.stop();
     this.changed();
     this.following = requestAnimationFrame(() => this.follow());

@@ -1,6 +1,19 @@
 // One video, or one folder of pictures: its frames' times, and the players detected in them.
 
-const TYPED_TIME_SLACK_S = 0.0051; // as in storage/timeline.py
+const TYPED_TIME_SLACK_S = 0.0051; // as in storage/video/timeline.py
+const SNAP_S = 0.53; // reaches a sample wherever there is about one a second
+const MAX_TRACK_GAP_S = 0.3; // over a longer gap, a head turns too far for a box to be interpolated
+
+// The index of the last of these rising values that is not above the limit, or else 0.
+function lastUpTo(values, limit) {
+  let [low, high] = [0, values.length - 1];
+  while (low < high) {
+    const middle = (low + high + 1) >> 1;
+    if (values[middle] <= limit) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
 
 class Reel {
   constructor(data) {
@@ -10,6 +23,7 @@ class Reel {
     this.step_s = this.last ? this.times_s[this.last] / this.last : 1;
     const followed = this.passes.filter((each) => each.time_s !== null).map((each) => [each.time_s, each.boxes]);
     this.boxes = new Map([...this.detections, ...followed].map(([time_s, boxes]) => [this.numberAt(time_s), boxes]));
+    this.trackedNumbers = this.tracks.map(([time_s]) => this.numberAt(time_s));
   }
 
   frameTimes() {
@@ -23,21 +37,34 @@ class Reel {
 
   // The frame that is on screen at this time.
   numberAt(time_s) {
-    const limit_s = time_s + Math.min(TYPED_TIME_SLACK_S, this.step_s / 2);
-    let [low, high] = [0, this.last];
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      if (this.times_s[middle] <= limit_s) low = middle;
-      else high = middle - 1;
-    }
-    return low;
+    return lastUpTo(this.times_s, time_s + Math.min(TYPED_TIME_SLACK_S, this.step_s / 2));
   }
 
-  // The nearest frame with detections, if one lies within slack_s.
-  numberNear(time_s, slack_s) {
+  // That frame if players are tracked in it, or else the nearest with detections, if one is near.
+  numberNear(time_s) {
     const away_s = (number) => Math.abs(this.times_s[number] - time_s);
-    const near = [...this.boxes.keys()].filter((number) => away_s(number) <= slack_s);
-    return near.sort((a, b) => away_s(a) - away_s(b))[0] ?? this.numberAt(time_s);
+    const exact = this.numberAt(time_s);
+    if (this.trackedAt(exact).length) return exact;
+    const near = [...this.boxes.keys()].filter((number) => away_s(number) <= SNAP_S);
+    return near.sort((a, b) => away_s(a) - away_s(b))[0] ?? exact;
+  }
+
+  boxesAt(number) {
+    return this.boxes.get(number) ?? this.trackedAt(number);
+  }
+
+  // Between two tracked frames, the players who are in both. A player is [track, x1, y1, x2, y2].
+  trackedAt(number) {
+    const index = lastUpTo(this.trackedNumbers, number);
+    if (this.trackedNumbers[index] === number) return this.tracks[index][1].map((player) => player.slice(1));
+    if (!(this.trackedNumbers[index] < number && index + 1 < this.tracks.length)) return [];
+    const [[from_s, before], [to_s, after]] = this.tracks.slice(index, index + 2);
+    if (to_s - from_s > MAX_TRACK_GAP_S) return [];
+    const share = (this.times_s[number] - from_s) / (to_s - from_s);
+    return before.flatMap(([track, ...box]) => {
+      const later = after.find((player) => player[0] === track);
+      return later ? [box.map((value, side) => rounded(value + share * (later[side + 1] - value), 1))] : [];
+    });
   }
 
   sizeOf(number) {

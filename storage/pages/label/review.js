@@ -1,37 +1,48 @@
 // The passes that FindPasses found, one at a time. None is a label until a key or a click makes it one.
 
-const SAME_PASS_S = 1; // a label answers the found pass whose frame is nearest, if it is this near
+const SAME_PASS_S = 0.99; // nobody passes twice within a second
 
-// Where the catcher could not be followed back, the user picks them.
-const labelTime = ({ time_s, release_s }) => time_s ?? Math.max(release_s - LEAD_S, 0);
-const frameOfProposal = (each) => each.reel.numberNear(labelTime(each), each.time_s === null ? SNAP_S : 0);
+// A label from another tool does not know its pass.
+const releaseOf = (row) => row.release_s ?? row.time_s + data.lead_s;
+
+// Of these rows or found passes, the one that is the same pass as `other`.
+function samePass(candidates, other) {
+  const away_s = (each) => Math.abs(releaseOf(each) - releaseOf(other));
+  const near = candidates.filter((each) => each.video === other.video && away_s(each) < SAME_PASS_S);
+  return near.sort((a, b) => away_s(a) - away_s(b))[0];
+}
+
+// The label or the rejection of each found pass that has one.
+function answers() {
+  const byVideo = Map.groupBy(proposals, (each) => each.video);
+  const proposalOf = (row) => {
+    const here = byVideo.get(row.video) ?? [];
+    return (row.release_s === null && here.find((each) => each.time_s === row.time_s)) || samePass(here, row);
+  };
+  return new Map(book.rows.map((row) => [proposalOf(row), row]));
+}
 
 function pending() {
-  const answered = new Set();
-  const byVideo = Map.groupBy(proposals, (each) => each.reel.name);
-  for (const row of book.rows) {
-    const away_s = (each) => Math.abs(labelTime(each) - row.time_s);
-    const near = (byVideo.get(row.video) ?? []).filter((each) => away_s(each) <= SAME_PASS_S);
-    answered.add(near.sort((a, b) => away_s(a) - away_s(b))[0]);
-  }
-  for (const { video, rejected_s } of book.edits) {
-    answered.add(byVideo.get(video)?.find((each) => each.release_s === rejected_s));
-  }
-  return proposals.filter((each) => each.reel.url && !answered.has(each));
+  const answered = answers();
+  return proposals.filter((each) => !answered.has(each));
 }
 
-// What the digits choose, from left to right.
-function numbered() {
-  const { proposal } = pass ?? {};
-  if (!proposal) return [];
-  const boxes = proposal.reel.boxes.get(frameOfProposal(proposal)) ?? [];
-  return boxes.toSorted((a, b) => a[0] + a[2] - b[0] - b[2]).slice(0, 9);
+// Where the catcher could not be followed back, the user picks them.
+function frameOfProposal({ reel, time_s, release_s }) {
+  return time_s === null ? reel.numberNear(release_s - data.lead_s) : reel.numberAt(time_s);
 }
+
+function onProposal() {
+  return Boolean(pass?.proposal) && player.settled && player.number === frameOfProposal(pass.proposal);
+}
+
+// The model's receiver, while it is on screen.
+const proposedBox = () => (onProposal() && !pen.busy ? pass.proposal.boxes[0] : undefined);
 
 function review([proposal] = pending()) {
   if (!proposal) return leavePass();
   const { reel, release_s } = proposal;
-  openReel(reel, frameOfProposal(proposal), { number: reel.numberAt(release_s), proposal });
+  openReel(reel, frameOfProposal(proposal), { release_s, resumeAt: reel.numberAt(release_s), proposal });
   togglePlay();
   pass.seen = false;
   drawFrame();
@@ -39,23 +50,17 @@ function review([proposal] = pending()) {
 
 // Goes on with the passes after this one, and then with any that were skipped.
 function reviewNext() {
-  const later = (each) => proposals.indexOf(each) > proposals.indexOf(pass.proposal);
+  const index = proposals.indexOf(pass.proposal);
   const left = pending().filter((each) => each !== pass.proposal);
-  review([...left.filter(later), ...left]);
-  drawLabels();
+  review([...left.filter((each) => proposals.indexOf(each) > index), ...left]);
 }
 
-// An answer counts only once the frame has been on screen, so that a held key confirms nothing unseen.
-function accept(box) {
-  if (!pass?.seen || !box) return;
-  book.put(player.reel, frameOfProposal(pass.proposal), box);
-  reviewNext();
-}
-
+// It counts only once the pass has been on screen.
 function reject() {
   if (!pass?.seen) return;
-  book.reject(player.reel, frameOfProposal(pass.proposal), pass.proposal.release_s);
+  const { reel, release_s } = pass.proposal;
+  const row = { ...reel.placeOf(frameOfProposal(pass.proposal)), release_s, box: null };
+  book.put(row, rowOfPass());
   reviewNext();
+  drawLabels(`Rejected the pass at ${nameOf(row)}.`, row);
 }
-
-const confirmFound = () => accept(pass?.proposal?.boxes[0]);

@@ -10,7 +10,7 @@ from storage.pages import picture_url, write_page
 PAGE = "study.html"
 
 
-def write_study_page(out: Path, frames: Iterable[tuple[str, float, Frame]]) -> None:
+def write_study_page(out: Path, frames: Iterable[tuple[str, float, Frame]], lead_s: float) -> None:
     """Each frame comes with its source's name and its labelled time."""
     questions = [
         {
@@ -22,4 +22,4 @@ def write_study_page(out: Path, frames: Iterable[tuple[str, float, Frame]]) -> N
         for name, time_s, frame in frames
     ]
     data = {"key": "egopass-study-" + digest(questions), "questions": questions}
-    write_page(out / PAGE, "study/study.html", data=data)
+    write_page(out / PAGE, "study/study.html", data=data, lead_s=lead_s)

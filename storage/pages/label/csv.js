@@ -1,24 +1,8 @@
-// What outlasts the page: the browser's storage, and a saved CSV file.
+// Saves a CSV file as a download.
 
-function recall(key) {
-  try {
-    return JSON.parse(localStorage.getItem(key));
-  } catch {
-    return null;
-  }
-}
-
-function keep(key, value) {
-  try {
-    localStorage.setItem(key, JSON.stringify(value));
-  } catch {
-    document.getElementById("forgetful").hidden = false;
-  }
-}
-
-// As storage/table.py writes it: an apostrophe keeps a spreadsheet from running text as a formula.
+// As storage/core/table.py writes it: an apostrophe keeps a spreadsheet from running text as a formula.
 function csvCell(value) {
-  if (typeof value !== "string") return String(value ?? "");
+  if (typeof value !== "string" || /^[+-][0-9.]+$/.test(value)) return String(value ?? "");
   const text = /^'*[=+\-@\t\r]/.test(value) ? `'${value}` : value;
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
