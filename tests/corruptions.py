@@ -1,5 +1,6 @@
 """Reads seeded corruptions of videos under a cap on time and memory: python corruptions.py FOLDER COUNT."""
 
+import logging
 import random
 import resource
 import signal
@@ -59,6 +60,7 @@ def is_shifted(frame, whole):
 
 
 def main(folder, count):
+    logging.disable()
     audio = ["-f", "lavfi", "-i", "sine=d=6", "-r", "10", "-g", "10", "-c:a", "aac", "-b:a", "16k"]
     paths = [
         pattern_video(folder / name, *audio, *options, size="96x64", seconds=6)

@@ -12,15 +12,17 @@ import h5py
 import numpy as np
 import pytest
 from footage import build, h5_files, pattern_video
+from PIL import Image
 
 from models.errors import UserError
 from models.people.detector import QueryDetector
 from models.people.upright import evidence, quarter_turns_needed, rows_to_try
 from models.records import Detections, People, Provenance
 from pipeline.commands import status
-from storage.results.frames import write_frames
+from storage.results.frames import read_frames, write_frames
 from storage.video.sources import find_sources, sampled_frames
 from tasks.student import upright
+from tasks.student.frames import ExtractFrames
 
 
 @pytest.fixture
@@ -66,6 +68,25 @@ def test_damage_costs_its_own_label_and_is_named_everywhere(project, blind, capl
     for text in (caplog.text, report, capsys.readouterr().out):
         assert "In c.mp4: it is damaged from" in text and "1 .heic (photo.heic)" in text
         assert f"The label of c.mp4 at {first_s:.2f} s is left out" in text
+
+
+def test_a_bad_picture_costs_only_its_own_label(tmp_path, blind, caplog):
+    for folder in ("test", "train"):
+        (tmp_path / "videos" / folder).mkdir(parents=True)
+        for number in range(3):
+            noise = np.random.default_rng([len(folder), number]).integers(0, 255, (48, 64), np.uint8)
+            Image.fromarray(noise).save(tmp_path / "videos" / folder / f"{number}.jpg")
+    (tmp_path / "videos" / "test" / "1.jpg").write_bytes(b"")
+    (tmp_path / "labels.csv").write_text("video,x,y,w,h\ntest/1.jpg,1,1,9,9\ntest/2.jpg,2,2,9,9\n")
+    flags = {"videos": str(tmp_path / "videos"), "labels": str(tmp_path / "labels.csv")}
+    assert build("ExtractFrames", tmp_path / "run", **flags)
+    assert (
+        "Skipped: test/1.jpg cannot be read" in caplog.text
+        and "label of test/1.jpg is left out" in caplog.text
+    )
+    stage = ExtractFrames(workdir=tmp_path / "run", only="test/2.jpg", labelled="test")
+    assert [each.box_xyxy[0] for each in stage.row_labels()] == [2]
+    assert [each.name for each in read_frames(stage.path)] == ["test/2.jpg"]
 
 
 def test_a_repair_that_the_sampled_bytes_miss_is_noticed(small_game, tmp_path, monkeypatch):

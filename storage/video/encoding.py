@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from models.errors import UnreadableSource
 from storage.core.atomic import atomic_path
 
 TICK_S = Fraction(1, 90_000)
@@ -34,10 +35,13 @@ def write_video(
             "FRAME" if threads > 1 else "SLICE"
         )  # frames are then encoded while more are made
         stream.pix_fmt, stream.codec_context.colorspace = "yuv420p", BT601
+        index = -1
         for index, (time_s, pixels) in enumerate(timed_pixels):
             if index == 0:
                 stream.height, stream.width = pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             frame.pts, frame.time_base = round(time_s / TICK_S), TICK_S
             container.mux(stream.encode(frame))
+        if index < 0:
+            raise UnreadableSource("none of its frames can be read")
         container.mux(stream.encode())

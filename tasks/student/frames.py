@@ -47,7 +47,8 @@ class ExtractFrames(VideoStage):
                 self.source, [each.time_s for each in self.video_labels], side_px, threads, damage
             )
         else:
-            frames = sampled_frames(self.source, self.settings.sample_fps, side_px, threads, damage)
+            fps = 1 if self.source.pictures else self.settings.sample_fps
+            frames = sampled_frames(self.source, fps, side_px, threads, damage)
         write_frames(
             self.path, self.provenance, self.progress.counting(frames), damage, partial(whole_id, self.source)
         )
