@@ -20,6 +20,7 @@ from models.people.upright import evidence, quarter_turns_needed, rows_to_try
 from models.records import Detections, People, Provenance
 from pipeline.commands import status
 from storage.results.frames import read_frames, write_frames
+from storage.results.poses import read_poses, write_poses
 from storage.video.sources import find_sources, sampled_frames
 from tasks.student import upright
 from tasks.student.frames import ExtractFrames
@@ -87,6 +88,12 @@ def test_a_bad_picture_costs_only_its_own_label(tmp_path, blind, caplog):
     stage = ExtractFrames(workdir=tmp_path / "run", only="test/2.jpg", labelled="test")
     assert [each.box_xyxy[0] for each in stage.row_labels()] == [2]
     assert [each.name for each in read_frames(stage.path)] == ["test/2.jpg"]
+
+
+def test_poses_of_no_frames_at_all(tmp_path):
+    """As where a video's only label is on a damaged frame."""
+    write_poses(tmp_path / "a.h5", Provenance("poses", "", "", {}, []), [])
+    assert read_poses(tmp_path / "a.h5") == []
 
 
 def test_a_repair_that_the_sampled_bytes_miss_is_noticed(small_game, tmp_path, monkeypatch):

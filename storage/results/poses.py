@@ -28,7 +28,7 @@ def write_poses(path: Path, provenance: Provenance, posed: Iterable[PosedFrame])
                 "processed": np.array([frame.processed for frame in frames], np.uint8),
             },
         )
-        if frames[0].name:
+        if frames and frames[0].name:
             write_arrays(file, {"names": [frame.name for frame in frames]})
 
 

@@ -34,10 +34,10 @@ def _read(stage: InferPoses) -> list[People | None]:
     files = stage.project.pose_files[name].by_name
     table = read_arrays(frames.path, "frames", "time_s", "source_size", "names", "frame_numbers")
     sizes = [(width, height) for width, height in table["source_size"].tolist()]
-    if "names" in table:
+    if "names" in table or not sizes:
         return [
             read_pose_json(files[each], [0], size)[0]
-            for each, size in zip(table["names"], sizes, strict=True)
+            for each, size in zip(table.get("names", ()), sizes, strict=True)
         ]
     found = read_pose_json(files[name], table["frame_numbers"].tolist(), sizes[0])
     lacking = [row for row, people in enumerate(found) if people is None]
