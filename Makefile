@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Their own requirements would bring a second OpenCV, and a package that no longer builds.
 OPENMMLAB := mmengine==0.10.7 mmcv-lite==2.1.0 mmdet==3.3.0 mmpose==1.3.2
+PAGE_TESTS := $(patsubst %,tests/test_%.py,browsers study_page label_footage label_gestures label_page label_review label_store)
 
 .PHONY: bench install run test test-firefox test-slurm lint
 
@@ -20,7 +21,7 @@ test: install
 	$(BIN)/pytest
 
 test-firefox: install
-	TEST_BROWSER=firefox $(BIN)/pytest tests/test_label_*.py tests/test_study_page.py tests/test_browsers.py
+	TEST_BROWSER=firefox $(BIN)/pytest $(PAGE_TESTS)
 
 test-slurm: install
 	$(BIN)/pytest -m slurm tests/test_slurm.py

@@ -1,11 +1,13 @@
 """What differs between browsers: storage for local files, and the videos that they play."""
 
 import numpy as np
+import pytest
 from browser import launch_options, visit
-from footage import ffmpeg
-from labelling import BOX, SIZE, drag, film_blocks, listed, mark_at, write_label_page
+from labelling import BOX, SIZE, blocks, drag, film_blocks, listed, mark_at, write_label_page
 
-from pipeline.cli import main
+from models.drawing.overlay import Overlay
+from models.records import People, PosedFrame, Prediction
+from storage.video.encoding import write_video
 
 
 def test_labels_outlast_the_browser(browser, tmp_path):
@@ -21,24 +23,13 @@ def test_labels_outlast_the_browser(browser, tmp_path):
     assert found == [[], ["0:01.00"]]
 
 
-def test_the_overlay_plays_to_its_end(browser, finished_run, tmp_path):
-    ffmpeg("-i", finished_run.parent / "videos/a.mp4", "-t", "1", tmp_path / "clip.mp4")
-    main(
-        [
-            "predict",
-            str(finished_run),
-            str(tmp_path / "clip.mp4"),
-            "--fps",
-            "1",
-            "--out",
-            str(tmp_path / "out"),
-        ]
-    )
-    (tmp_path / "watch.html").write_text(
-        '<!doctype html><meta charset="utf-8"><video id="video" muted src="out/clip.overlay.mp4"></video>'
-    )
+def test_an_overlay_plays_to_its_end(browser, tmp_path):
+    frame = PosedFrame(0, People.of_boxes(np.array([BOX], np.float32)), SIZE)
+    prediction, overlay = Prediction(frame, np.eye(12, 16), np.ones(1), 0), Overlay()
+    painted = ((step / 10, overlay.draw(step / 10, blocks(step), prediction)) for step in range(10))
+    write_video(tmp_path / "overlay.mp4", painted, 10, preset="ultrafast")  # as predict does
+    (tmp_path / "watch.html").write_text('<meta charset="utf-8"><video id="video" muted src="overlay.mp4">')
     with visit(browser, tmp_path / "watch.html") as page:
         page.evaluate("() => video.play()")
         page.wait_for_function("() => video.ended")
-        duration_s, width = page.evaluate("[video.currentTime, video.videoWidth]")
-    assert np.isclose(duration_s, 1, atol=0.1) and width > 0
+        assert page.evaluate("[video.currentTime, video.videoWidth]") == pytest.approx([1, SIZE[0]], abs=0.11)

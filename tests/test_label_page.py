@@ -8,6 +8,7 @@ from browser import NARROW, scrolls_sideways, visit
 from labelling import (
     BOX,
     SIZE,
+    blocks,
     choose,
     click,
     drag,
@@ -18,6 +19,7 @@ from labelling import (
     shown,
     write_label_page,
 )
+from PIL import Image
 
 from storage.labels.matching import read_labels
 from storage.video.sources import exact_frames, find_sources
@@ -149,6 +151,19 @@ def test_an_unreadable_video_is_left_out_and_keeps_its_rows(browser, videos, tmp
         saved_rows(page, tmp_path / "saved.csv")
     assert (tmp_path / "saved.csv").read_text() == START
     assert (tmp_path / "videos/out/.egopass").exists()
+
+
+def test_an_unreadable_picture_keeps_its_place_and_its_row(browser, tmp_path):
+    (tmp_path / "shots").mkdir()
+    (tmp_path / "shots/1.jpg").write_bytes(b"")
+    Image.fromarray(blocks(2)).save(tmp_path / "shots/2.jpg")
+    (tmp_path / "start.csv").write_text("video,x,y,w,h\n1.jpg,1,2,30,40\n")
+    path = write_label_page(tmp_path / "shots", tmp_path / "out", "--labels", tmp_path / "start.csv")
+    with visit(browser, path) as page:
+        assert "damaged" in page.inner_text("#instruction")
+        press(page, "ArrowRight")
+        drag(page, BOX, SIZE)
+        assert [row["video"] for row in saved_rows(page, tmp_path / "saved.csv")] == ["1.jpg", "2.jpg"]
 
 
 def test_mistakes_name_the_file_and_write_nothing(videos, tmp_path):

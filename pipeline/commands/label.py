@@ -18,7 +18,7 @@ from storage.pages.study import page as study
 from storage.results.passes import read_passes
 from storage.results.poses import read_poses
 from storage.video.search import OUTPUT_MARKER
-from storage.video.sources import exact_frames, find_sources
+from storage.video.sources import find_sources, frames_at
 from tasks import builtin
 from tasks.core.devices import cores
 from tasks.core.flags import BUILTIN, resolve
@@ -149,7 +149,6 @@ def _test_frames(
     for name, group in by_source(labels).items():
         times_s = [each.time_s for each in group]
         with _skipping_if_unreadable(named[name]):
-            for time_s, frame in zip(
-                times_s, exact_frames(named[name], times_s, side_px, cores()), strict=True
-            ):
-                yield name, time_s, frame
+            frames = frames_at(named[name], times_s, side_px, cores(), damage=[])
+            # A damaged frame is not scored, so it is not asked.
+            yield from ((name, time_s, frame) for time_s, frame in zip(times_s, frames, strict=True) if frame)

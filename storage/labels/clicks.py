@@ -7,7 +7,7 @@ from models.errors import UserError
 from models.records import Click, Label, Source
 from storage.core.table import Row, read_table
 from storage.labels.cells import number, seconds
-from storage.labels.matching import Lookup
+from storage.labels.lookup import Lookup
 from storage.video.sources import natural_key
 
 TIME_DIGITS = 3  # a spreadsheet may round the rest away

@@ -12,8 +12,10 @@ import numpy as np
 from models.errors import UnreadableSource, UserError
 from models.records import Pass, PosedFrame, Size, Source
 from storage.core.hashing import digest
-from storage.labels.formats import RawLabel, read_raw_labels
-from storage.labels.matching import Lookup, matched
+from storage.labels.formats import read_raw_labels
+from storage.labels.lookup import Lookup
+from storage.labels.matching import matched
+from storage.labels.raw import RawLabel
 from storage.pages import write_page
 from storage.pages.label.media import copy_path, read_playback, showable_picture
 from storage.video.pictures import picture_size
@@ -65,12 +67,7 @@ def reel(source: Source, hints: Hints, out: Path) -> Reel:
         ],
     }
     if source.pictures:
-        paths = [picture_path(source, index) for index in range(len(source.pictures))]
-        pictures = [
-            {"name": name, "size": picture_size(path), "url": _url(showable_picture(path, out / CACHE), out)}
-            for name, path in zip(source.pictures, paths, strict=True)
-        ]
-        return shared | {"pictures": pictures}
+        return shared | {"pictures": [_picture(source, index, out) for index in range(len(source.pictures))]}
     playback = read_playback(source, out / CACHE)
     played = source.path if playback.route == "original" else copy_path(source, out / CACHE)
     return shared | {
@@ -80,6 +77,16 @@ def reel(source: Source, hints: Hints, out: Path) -> Reel:
         "tick_s": playback.tick_s,
         "offset_s": playback.offset_s,
     }
+
+
+def _picture(source: Source, index: int, out: Path) -> dict[str, Any]:
+    """One that cannot be read keeps its place, where the page says so."""
+    path = picture_path(source, index)
+    try:
+        size, url = picture_size(path), _url(showable_picture(path, out / CACHE), out)
+    except UnreadableSource:
+        size, url = (16, 9), ""
+    return {"name": source.pictures[index], "size": size, "url": url}
 
 
 def _boxes(boxes_xyxy: np.ndarray, size: Size) -> list[list[float]]:
@@ -97,23 +104,26 @@ def _url(path: Path, out: Path) -> str:
 
 def starting_rows(path: Path, sources: Sequence[Source]) -> list[Row]:
     """Every label in the file. One whose footage is absent or unreadable is kept as it was written."""
-    lookup, rows = Lookup(sources), []
-    for raw in read_raw_labels(path):
-        # A frame's number says nothing without its video.
-        if raw.frame_number is None and lookup.lacks(raw):
-            rows.append(_row(raw.name, raw.time_s, raw.box_xyxy, raw))
-            continue
-        source, picture = lookup.find_label(raw)
-        if source.failure and raw.frame_number is not None:
-            raise UserError(f"{raw.origin}: {source.name}: {source.failure}.")
+    lookup = Lookup(sources)
+    return [_starting_row(raw, lookup) for raw in read_raw_labels(path, may_be_empty=True)]
+
+
+def _starting_row(raw: RawLabel, lookup: Lookup) -> Row:
+    needs_video = raw.frame_number is not None and raw.time_s is None  # to turn its number into a time
+    if lookup.lacks(raw) and not needs_video:
+        return _row(raw.name, raw.time_s, raw.box_xyxy, raw)
+    source, picture = lookup.find_label(raw)
+    try:
         if source.failure:
-            rows.append(_row(raw.name, raw.time_s, raw.box_xyxy, raw))
-        elif picture is None:
-            label = matched(raw, source, None)
-            rows.append(_row(source.name, label.time_s, label.box_xyxy, raw))
-        else:
-            rows.append(_row(source.pictures[picture], None, matched(raw, source, picture).box_xyxy, raw))
-    return rows
+            raise UnreadableSource(source.failure)
+        label = matched(raw, source, picture)
+    except UnreadableSource as error:
+        if needs_video and picture is None:
+            raise UserError(f"{raw.origin}: {source.name}: {error}.") from error
+        return _row(raw.name, raw.time_s, raw.box_xyxy, raw)
+    if picture is None:
+        return _row(source.name, label.time_s, label.box_xyxy, raw)
+    return _row(source.pictures[picture], None, label.box_xyxy, raw)
 
 
 def _row(name: str, time_s: float | None, box_xyxy: Sequence[float], raw: RawLabel) -> Row:

@@ -12,7 +12,7 @@ let items = new Map(); // the list's item for each row
 
 function instruction() {
   const { reel } = player;
-  if (player.failed) return "This file cannot be shown. If it has moved, run egopass label again.";
+  if (player.failed) return "This file is damaged, or has moved. If it has moved, run egopass label again.";
   if (!reel.pictures && !reel.url) return "A copy that browsers can play is being made. Reload when it is done.";
   if (!picking()) return "Play the video, and press Enter as the ball leaves the wearer's hands.";
   if (player.playing) return "Watch who gets the ball.";
