@@ -8,7 +8,8 @@ from scipy.stats import binomtest
 
 from models.evaluation import intervals, scoring
 from models.evaluation.frame_scores import judge
-from models.evaluation.summary import headline, score_table, summarise
+from models.evaluation.summary import score_table, summarise
+from models.evaluation.verdict import headline
 from models.records import Provenance
 from storage.core.h5 import read_arrays
 from storage.results.scores import score_records, scores_csv, write_frame_scores, write_scores
@@ -98,7 +99,7 @@ def test_the_ranker_takes_the_headline_where_there_is_one():
     frames = [judged("a", [NEAR, MIDDLE], NEAR, NEAR, MIDDLE, ranker=np.array([0.3, 0.7]))]
     summary = summarise(frames, labelled=True) | {"simulated": False, "split": {"unused_labels": 0}}
     assert frames[0].headline.right and frames[0].headline.probability == pytest.approx(0.7)
-    assert score_table(summary).startswith("The ranker picks the receiver in 100% of 1 ")
+    assert score_table(summary).startswith("The model picks the receiver in 100% of 1 ")
     assert summary["ranker_minus"]["cmes"]["difference"] == 1
 
 
@@ -106,8 +107,8 @@ def test_the_csv_has_each_pick(frames, tmp_path):
     write_frame_scores(tmp_path / "s.h5", PROVENANCE, summarise(frames, labelled=True), frames)
     lines = scores_csv(tmp_path / "s.h5").decode().splitlines()
     assert lines[1].startswith("a,0.0,cmes,300.0,140.0,40.0,80.0,0.9999")
-    assert lines[1].endswith(",1,1,1,2,300,140,40,80,label,")
-    assert lines[-1].startswith("'=b,0.0,largest,,,,,,0,0,0,0,")
+    assert lines[1].endswith(",1,1,,2,300,140,40,80,label,")
+    assert lines[-1].startswith("'=b,0.0,largest,,,,,,0,0,not detected,0,")
     right = [row["method"] for row in csv.DictReader(lines) if row["right"] == "1"]
     assert sorted(right) == ["centre", "centre", "cmes", "cmes", "pseudo_gt"]
 

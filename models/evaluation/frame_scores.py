@@ -18,6 +18,13 @@ METHOD_NAMES = {
     "centre": "nearest the centre",
     "largest": "largest box",
 }
+# Why a pick is wrong. Teams are told apart by their clothes.
+NOT_DETECTED, OTHER_KIT, SAME_KIT, OTHER_PLAYER = CAUSES = (
+    "not detected",
+    "opponent or onlooker",
+    "another team-mate",
+    "another player",  # where the clothes are not known
+)
 NO_BOX = np.full(4, np.nan, np.float32)
 
 
@@ -33,6 +40,7 @@ class Pick:
     probability: float  # NaN for a baseline
     right: bool
     top2: bool  # whether the first or the second choice is right
+    cause: str  # one of CAUSES, or "" if it is right
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +77,11 @@ def judge(
     label_xyxy: np.ndarray | None,
     maps: Mapping[str, np.ndarray],
     probabilities: Mapping[str, np.ndarray] | None = None,
+    same_kit: np.ndarray | None = None,
 ) -> FrameScore:
     """Scores the methods that draw `maps`, the baselines, and those that give each player a probability.
 
-    Without a label, the teacher's pick stands for the answer.
+    Without a label, the teacher's pick stands for the answer. `same_kit` says who is dressed like the label.
     """
     scores = {name: scoring.player_scores(heat, frame) for name, heat in maps.items()}
     scores |= {**scoring.baseline_scores(frame), **(probabilities or {})}
@@ -80,14 +89,23 @@ def judge(
     answer = boxes[scoring.best(scores[TEACHER], frame)] if label_xyxy is None else label_xyxy
     is_answer = scoring.matches(frame, answer)
 
+    def cause(player: int) -> str:
+        if not is_answer.any():
+            return NOT_DETECTED
+        if is_answer[player]:
+            return ""
+        return OTHER_PLAYER if same_kit is None else SAME_KIT if same_kit[player] else OTHER_KIT
+
     def pick(name: str) -> Pick:
         order = scoring.ranked(scores[name], frame)
-        if not len(order):
-            return Pick(scoring.NOBODY, NO_BOX, math.nan if name in BASELINES else 0.0, False, False)
-        first = int(order[0])
-        probability = math.nan if name in BASELINES else float(shares(scores[name])[first])
+        first = int(order[0]) if len(order) else scoring.NOBODY
         return Pick(
-            first, boxes[first], probability, bool(is_answer[first]), bool(is_answer[order[:2]].any())
+            player=first,
+            box_xyxy=boxes[first] if len(order) else NO_BOX,
+            probability=math.nan if name in BASELINES else float(shares(scores[name]).max(initial=0)),
+            right=not cause(first),
+            top2=bool(is_answer[order[:2]].any()),
+            cause=cause(first),
         )
 
     return FrameScore(

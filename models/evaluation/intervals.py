@@ -7,6 +7,7 @@ import numpy as np
 
 Z_95 = 1.959964
 STRETCH_S = 30.0
+FEW_VIDEOS = 5  # fewer cannot show how much videos differ, and the verdict says so
 
 
 def clusters(videos: Sequence[str], times_s: Sequence[float]) -> Sequence[Hashable]:
@@ -32,7 +33,7 @@ def effective_count(values: np.ndarray, cluster_of: Sequence[Hashable]) -> float
     effect = between / (np.sum(errors**2) / (1 - 1 / n))
     if effect <= 1 + 1e-9:
         return n
-    freedom = (len(sizes) - 1) * (effect / (effect - 1)) ** 2
+    freedom = (max(len(sizes), FEW_VIDEOS) - 1) * (effect / (effect - 1)) ** 2
     # However alike its frames, a cluster is worth one of them.
     return float(max(n / effect * (Z_95 / stdtrit(freedom, 0.975)) ** 2, n**2 / np.sum(sizes**2)))
 

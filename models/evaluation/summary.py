@@ -7,6 +7,7 @@ import numpy as np
 
 from models.evaluation import intervals, scoring
 from models.evaluation.frame_scores import METHOD_NAMES, STUDENT, TEACHER, FrameScore, headline_method, shares
+from models.evaluation.verdict import findings, headline
 from models.records import PosedFrame
 
 
@@ -63,28 +64,15 @@ def summarise(
     return summary
 
 
-def headline(summary: dict[str, Any]) -> str:
-    """The result in a sentence."""
-    if not summary["n"]:
-        return "The model is trained, but how far to trust it is unknown: no held-out frame could be scored."
-    method = headline_method(summary["methods"])
-    who, score = METHOD_NAMES[method], summary["methods"][method]
-    low, high = score["ci95"]
-    share = f"{score[summary['measure']]:.0%} of {summary['n']}"
-    frames = f"{'simulated ' if summary['simulated'] else ''}frames (95% interval {low:.0%} to {high:.0%})"
-    if summary["measure"] == "accuracy":
-        return f"The {who} picks the receiver in {share} held-out {frames}."
-    return f"No test labels were given. The {who} agrees with the teacher in {share} held-out {frames}."
-
-
 def score_table(summary: dict[str, Any]) -> str:
     """scores.json in words."""
     measure = summary["measure"]
-    lines = [headline(summary)]
+    lines = [headline(summary), *(each["claim"] for each in findings(summary))]
     if summary["methods"]:
         lines += ["", f"{'':<22}{measure:>10}   95% interval"]
     for name, score in in_order(summary["methods"]).items():
-        lines.append(_row(METHOD_NAMES[name], score[measure], score["ci95"]))
+        is_model = name == headline_method(summary["methods"])
+        lines.append(_row(METHOD_NAMES[name] + " (the model)" * is_model, score[measure], score["ci95"]))
     if "chance" in summary:
         lines.append(f"{'a random player':<22}{summary['chance'][measure]:>10.3f}")
     if "detector" in summary:

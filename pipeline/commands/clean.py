@@ -18,10 +18,12 @@ from pipeline.slurm.overview import is_done
 from storage.core.atomic import PARTIAL_SUFFIX
 from storage.core.jobs import Job, all_jobs, submission_files
 from storage.core.provenance import stored_files
+from storage.pages.report.pictures import picture_folder
 from storage.results.published import read_published
 from tasks.core.graph import unreadable, walk
 from tasks.core.publishing import missing_footage, publishers, vanished_note
 from tasks.core.stage import Stage
+from tasks.report.page import BuildReport
 from tasks.student.train import TrainFCN
 from tasks.why.stages import TrainWhy
 
@@ -50,7 +52,7 @@ def run(args: Namespace) -> None:
     found = unused(main, jobs, active)
     if remove:
         for each in found:
-            each.path.unlink(missing_ok=True)
+            _remove(each.path)
         for folder in {job.folder for job in jobs} - {job.folder for job in active}:
             with suppress(OSError):  # it holds a file of the user's
                 folder.rmdir()
@@ -95,11 +97,27 @@ def unused(main: Stage, jobs: Sequence[Job], active: Sequence[Job]) -> list[Unus
     }
     what |= dict.fromkeys(_abandoned(workdir), "left by a run that was killed")
     what |= dict.fromkeys(_of_ended_submissions(jobs, active), "of jobs that have ended")
-    return [
+    files = [
         Unused(path, path.stat().st_size, text)
         for path, text in what.items()
         if path.is_file() and not path.is_symlink()
     ]
+    pictures = (picture_folder(workdir / BuildReport.kind, path) for path in what)
+    return files + [
+        Unused(folder, sum(each.stat().st_size for each in folder.glob("*.jpg")), "a report's pictures")
+        for folder in pictures
+        if folder.is_dir()
+    ]
+
+
+def _remove(path: Path) -> None:
+    if not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    for picture in path.glob("[0-9]*.jpg"):
+        picture.unlink()
+    with suppress(OSError):  # it holds a file of the user's
+        path.rmdir()
 
 
 def _last_results(goals: Sequence[Stage]) -> set[Path]:

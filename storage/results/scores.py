@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.evaluation.frame_scores import BASELINES, NO_BOX, STUDENT, TEACHER, FrameScore, Pick
+from models.evaluation.frame_scores import (
+    BASELINES,
+    NO_BOX,
+    NOT_DETECTED,
+    OTHER_PLAYER,
+    STUDENT,
+    TEACHER,
+    FrameScore,
+    Pick,
+)
 from models.evaluation.summary import in_order
 from models.records import Provenance
 from storage.core.h5 import create_h5, open_h5, read_arrays, write_arrays
@@ -23,9 +32,10 @@ PICK_COLUMNS = {
     "probability": "probability",
     "right": "right",
     "top2": "top2",
+    "cause": "cause",
 }
 CSV_COLUMNS = (
-    *("video", "time_s", "method", "x", "y", "w", "h", "probability", "right", "top2", "detected", "players"),
+    *("video", "time_s", "method", "x", "y", "w", "h", "probability", "right", "top2", "cause", "players"),
     *("answer_x", "answer_y", "answer_w", "answer_h", "answer_by", "picture"),
 )
 
@@ -90,6 +100,9 @@ def _not_in_first_release(table: dict[str, np.ndarray]) -> dict[str, np.ndarray]
         "picks_xyxy": np.tile(NO_BOX, (*unknown.shape, 1)),
         "probability": np.column_stack([table["confidence"], unknown[:, 1:]]),
         "top2": unknown,
+        "cause": np.where(
+            table["right"], "", np.where(table["detected"], OTHER_PLAYER, NOT_DETECTED)[:, None]
+        ),
     }
 
 
@@ -102,7 +115,7 @@ def score_records(path: Path) -> Iterator[dict[str, Any]]:
             pick = frame.picks[method]
             cells = (
                 *(frame.video, round(frame.time_s, 6), method, *xywh(pick.box_xyxy)),
-                *(round(pick.probability, 6), +pick.right, +pick.top2, +frame.detected, frame.players),
+                *(round(pick.probability, 6), +pick.right, +pick.top2, pick.cause, frame.players),
                 *(*xywh(frame.answer_xyxy), answer_by, frame.picture),
             )
             yield dict(zip(CSV_COLUMNS, cells, strict=True))

@@ -3,27 +3,26 @@
 from dataclasses import astuple
 from typing import Any
 
-from models.evaluation.frame_scores import METHOD_NAMES
-from models.evaluation.summary import headline
 from storage.core.hashing import digest
 from storage.core.tensors import read_tensors
-from storage.pages import picture_url, write_page
+from storage.pages import picture_url
 from storage.pages.report.charts import line_chart
+from storage.pages.report.page import write_report
 from storage.results.maps import read_prior
-from storage.results.scores import read_summary
+from storage.results.scores import read_frame_scores, read_summary
 from tasks.core.devices import Resources
 from tasks.core.graph import unreadable, walk
 from tasks.core.stage import Stage
 from tasks.student.frames import ExtractFrames, damage_lines
 from tasks.student.score import ScoreTest
-
-MAX_LISTED = 100  # videos in a table or a list; with the galleries' fixed size, this bounds the page
+from tasks.tracking.passes import FindPasses
 
 
 class BuildReport(Stage):
-    """One self-contained page of the results."""
+    """One page of the results, which opens with a verdict."""
 
     kind, suffix = "report", ".html"
+    version = 2
     slurm = Resources(cpus=1, memory_gb=8, time_min=60)
     publishes = ("report.html",)
 
@@ -38,30 +37,32 @@ class BuildReport(Stage):
         }
 
     def run(self) -> None:
-        from models.drawing import paint
-        from tasks.report.galleries import galleries
+        from tasks.report.galleries import map_gallery
+        from tasks.report.passes import passes_section
         from tasks.report.study import study_section
 
-        scores, experiments = self.requires()["scores"], self.requires().get("experiments")
-        summary = read_summary(scores.path)
-        arrays, about = read_tensors(scores.input()["model"].path)
-        prior = paint.coloured(paint.by_peak(read_prior(scores.input()["prior"].path)), (640, 360))
-        write_page(
+        needs, behind = self.requires(), walk([self])
+        scores = needs["scores"]
+        frames, poses = read_frame_scores(scores.path), scores.requires()["poses"]
+        write_report(
             self.path,
-            "report/report.html",
             self.provenance,
-            headline=headline(summary),
-            summary=summary,
-            names=METHOD_NAMES,
-            most=MAX_LISTED,
-            unreadable=unreadable(walk([self])),
-            skipped=[*filter(None, [self.project.passed_over]), *damage_lines(walk([self]))],
-            prior=picture_url(prior, 90),
-            loss=line_chart(arrays["loss"]),
-            model=about,
-            settings=summary["settings"],
-            hindsight=bool(about.get("known_frames")),
-            experiments=read_summary(experiments.path) if experiments else None,
-            study=study_section(scores, self.project.clicks),
-            **galleries(scores, self.machine),
+            read_summary(scores.path),
+            frames,
+            {each.source_name: each.requires().path for each in poses if not each.failure()},
+            unreadable=unreadable(behind),
+            skipped=[*filter(None, [self.project.passed_over]), *damage_lines(behind)],
+            training=_training_section(scores),
+            gallery=map_gallery(scores, frames, self.machine),
+            passes=passes_section([each for each in walk([scores]) if isinstance(each, FindPasses)]),
+            study=study_section(scores, frames, self.project.clicks),
+            experiments=read_summary(needs["experiments"].path) if "experiments" in needs else None,
         )
+
+
+def _training_section(scores: Stage) -> dict[str, Any]:
+    from models.drawing import paint
+
+    arrays, about = read_tensors(scores.input()["model"].path)
+    prior = paint.coloured(paint.by_peak(read_prior(scores.input()["prior"].path)), (640, 360))
+    return {"model": about, "loss": line_chart(arrays["loss"]), "prior": picture_url(prior, 90)}

@@ -6,33 +6,31 @@ from typing import Any
 import numpy as np
 
 from models.drawing import paint
-from models.evaluation.scoring import NOBODY
+from models.evaluation.frame_scores import FrameScore
 from models.evaluation.study import Place, Question, agrees, disagreements, lands_in, participant_scores
 from models.records import Click
-from storage.core.h5 import read_arrays
 from storage.pages import picture_url
+from storage.pages.report.charts import apart
 from storage.results.frames import read_frames
-from storage.results.poses import read_poses
-from storage.results.scores import read_summary
 from tasks.core.stage import Stage
 
 FRAMES_SHOWN = 6
 TILE_BOX = (640, 480)
 
 
-def study_section(scores: Stage, clicks: Sequence[Click]) -> dict[str, Any] | None:
-    if not clicks or not read_summary(scores.path)["n"]:
+def study_section(
+    scores: Stage, scored: Sequence[FrameScore], clicks: Sequence[Click]
+) -> dict[str, Any] | None:
+    if not clicks or not scored:
         return None
-    table = read_arrays(scores.path, "scores")
     poses = {each.source_name: each for each in scores.requires()["poses"] if not each.failure()}
     labels = {name: each.requires().row_labels() for name, each in poses.items()}
-    posed = {name: read_poses(each.path) for name, each in poses.items()}
     questions: dict[Place, Question] = {}
     rows: dict[Place, int] = {}
-    columns = (table["video"], table["row"], table["picks"][:, 0], table["right"][:, 0], table["answer_xyxy"])
-    for name, row, pick, right, answer in zip(*columns, strict=True):
-        place, boxes = (name, labels[name][row].time_s), posed[name][row].people.boxes_xyxy
-        questions[place], rows[place] = Question(answer, None if pick == NOBODY else boxes[pick], right), row
+    for each in scored:
+        place, pick = (each.video, labels[each.video][each.row].time_s), each.headline
+        questions[place] = Question(each.answer_xyxy, pick.box_xyxy if each.players else None, pick.right)
+        rows[place] = each.row
     # A video that proved unreadable has no scored frames.
     clicks = [click for click in clicks if (click.source, click.time_s) in questions]
     participants = participant_scores(clicks, questions)
@@ -53,6 +51,7 @@ def _tile(
     paint.draw_box(tile, question.answer_xyxy * scale, paint.GREEN, 4)
     if question.pick_xyxy is not None:
         paint.draw_box(tile, question.pick_xyxy * scale, paint.WHITE)
+    points = np.divide([click.xy for click in clicks], frame.source_size).clip(0, 1)
     return {
         "place": frame.name or f"{frames.source_name} at {frame.time_s:.1f} s",
         "picture": picture_url(tile),
@@ -61,9 +60,10 @@ def _tile(
         "clicks": [
             {
                 "number": numbers[click.participant],
-                "at": np.divide(click.xy, frame.source_size).clip(0, 1).tolist(),
+                "at": point,
+                "marker": marker,
                 "right": lands_in(click, question.answer_xyxy),
             }
-            for click in clicks
+            for click, point, marker in zip(clicks, points, apart(points, size), strict=True)
         ],
     }

@@ -31,7 +31,7 @@ class ScoreTest(Stage):
 
     kind, uses = "scores", (*TEACHER_SETTINGS, "facing")
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
-    version = 2
+    version = 3
     publishes = ("scores.json", "scores.csv")
 
     def requires(self) -> dict[str, Any]:

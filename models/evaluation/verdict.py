@@ -1,0 +1,98 @@
+"""What the scores show and what they do not, in plain words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from models.evaluation.frame_scores import BASELINES, METHOD_NAMES, headline_method
+from models.evaluation.intervals import FEW_VIDEOS
+
+FEW_FRAMES = 100
+GUESSES = {"centre": "the player nearest the centre", "largest": "the player who looks largest"}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def standing(gain: Mapping[str, Any]) -> str:
+    """What a paired difference shows: `better`, `worse` or `not shown`."""
+    low, high = gain["ci95"]
+    return "better" if low > 0 else "worse" if high < 0 else "not shown"
+
+
+def headline(summary: Mapping[str, Any]) -> str:
+    """The result in a sentence."""
+    if not summary["n"]:
+        return "The model is trained, but how far to trust it is unknown: no held-out frame could be scored."
+    score = summary["methods"][headline_method(summary["methods"])]
+    low, high = score["ci95"]
+    share = f"{score[summary['measure']]:.0%} of {summary['n']}"
+    frames = f"{'simulated ' if summary['simulated'] else ''}frames (95% interval {low:.0%} to {high:.0%})"
+    if summary["measure"] == "accuracy":
+        return f"The model picks the receiver in {share} held-out {frames}."
+    return f"No test labels were given. The model agrees with its teacher in {share} held-out {frames}."
+
+
+def findings(summary: Mapping[str, Any]) -> list[dict[str, str]]:
+    """Against the best simple guess and against chance: each a `standing`, a `claim` and its `evidence`."""
+    if "chance" not in summary:
+        return []
+    accuracy = {name: score["accuracy"] for name, score in summary["methods"].items()}
+    gains = summary[f"{METHOD_NAMES[headline_method(accuracy)]}_minus"]
+    best = max(BASELINES, key=lambda name: accuracy[name])
+    if standing(gains[best]) == "better":  # then it has to beat the other too
+        best = next((name for name in BASELINES if standing(gains[name]) != "better"), best)
+    chance = summary["chance"]
+    return [
+        _finding("the best simple guess", GUESSES[best], accuracy[best], gains[best]),
+        _finding("chance", "a player at random", chance["accuracy"], chance["lead"]),
+    ]
+
+
+def _finding(rival: str, rule: str, accuracy: float, gain: Mapping[str, Any]) -> dict[str, str]:
+    claims = {
+        "better": f"It beats {rival}.",
+        "worse": f"It does worse than {rival}.",
+        "not shown": f"It is not shown to beat {rival}.",
+    }
+    low, high = (f"{abs(end) * 100:.1f} points {'behind' if end < 0 else 'ahead'}" for end in gain["ci95"])
+    evidence = f"Picking {rule} is right in {accuracy:.0%}. The model is plausibly between {low} and {high}."
+    return {"standing": standing(gain), "claim": claims[standing(gain)], "evidence": evidence}
+
+
+def limits(summary: Mapping[str, Any], found_passes: int | None) -> Iterator[tuple[str, str]]:
+    """Each limit of the claim, and what it means. `found_passes` is None where none were looked for."""
+    n, videos = summary["n"], len(summary["by_video"])
+    if summary["simulated"]:
+        yield (
+            "The footage is simulated.",
+            "These scores check the software, and say nothing about real games.",
+        )
+    if summary["measure"] != "accuracy":
+        yield (
+            "Agreement is not accuracy.",
+            "Without labels nobody knows who got the ball, and the teacher is often wrong too. Mark some "
+            "passes with `egopass label WORKDIR`, then run again with `--labels labels.csv`.",
+        )
+    elif 0 < n < FEW_FRAMES:
+        yield (
+            f"It rests on only {counted(n, 'frame')}.",
+            "A hundred labelled passes give an interval of about 10 points each way.",
+        )
+    if 0 < videos < FEW_VIDEOS:
+        yield (
+            f"The frames come from {counted(videos, 'video')}.",
+            "Another game or wearer may score outside the interval.",
+        )
+    if confirmed := summary.get("confirmed"):
+        yield (
+            f"{confirmed} of the {n} scored labels were proposed by a model and confirmed by a person.",
+            "They cover only passes that the model could find, and receivers whom the detector had already "
+            "boxed. That flatters the share of receivers detected, and every method's accuracy. For an "
+            "independent score, mark the test videos' passes yourself.",
+        )
+    if found_passes == 0:
+        yield (
+            "No pass by the wearer was found in the training videos.",
+            "So the model learnt from the teacher's formula alone, and never from who really got the ball.",
+        )
