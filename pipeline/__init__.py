@@ -2,6 +2,7 @@
 
 from pipeline.goals import RunAll, RunExperiments, RunWhy
 from pipeline.luigi_setup import hook_command_line
+from pipeline.run import Run
 from tasks.core.logs import set_up_logging
 from tasks.core.stage import Stage
 from tasks.core.video_stage import VideoStage
@@ -20,6 +21,7 @@ __all__ = [
     "FindPasses",
     "InferPoses",
     "RenderPseudoGT",
+    "Run",
     "RunAll",
     "RunExperiments",
     "RunWhy",

@@ -12,7 +12,7 @@ from models.errors import UserError
 from pipeline.luigi_setup import Once
 from storage.core.errors import explaining_os_errors
 
-COMMANDS = ("status", "show", "predict", "label", "export", "why", "submit", "fetch", "clean")
+COMMANDS = ("status", "show", "compare", "predict", "label", "export", "why", "submit", "fetch", "clean")
 
 
 class Parser(argparse.ArgumentParser):

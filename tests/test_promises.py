@@ -16,6 +16,7 @@ from footage import build, changed_kinds, ffmpeg, file_times, h5_files, pattern_
 from models.errors import UserError
 from models.records import Provenance
 from models.student.training import Trainer
+from pipeline import TrainFCN
 from storage.core.h5 import read_arrays
 from storage.results.frames import read_frames, write_frames
 from storage.results.poses import read_poses
@@ -110,7 +111,7 @@ def test_editing_a_test_label_only_rescores(project):
 
 def test_no_test_frame_and_no_label_reaches_the_model(project):
     """The model is trained anew, with other test footage and labels in the folder."""
-    run, model = project / "run", top(project / "run")["model.safetensors"]
+    run, model = project / "run", TrainFCN(workdir=project / "run").path.read_bytes()
     pattern_video(project / "videos" / "c.mp4", size="640x360", seconds=1)
     (project / "labels.csv").write_text("video,time_s,x,y,w,h\nc.mp4,0,1,1,20,20\n")
     for kind in ("prior", "pseudo_gt", "model"):
@@ -144,7 +145,7 @@ def test_checking_a_backbone_before_the_fork_does_not_hang_a_worker(project):
 def test_an_interrupted_training_ends_in_the_same_model(project, monkeypatch, by_signal):
     run, flags = project / "run", {} if by_signal else {"finetune": "true", "backbone": "resnet18.a1_in1k"}
     assert build("TrainFCN", run, **flags)
-    whole, step, calls = (run / "model.safetensors").read_bytes(), Trainer.step, []
+    whole, step, calls = TrainFCN(workdir=run).path.read_bytes(), Trainer.step, []
 
     def interrupted(self, *batch):
         calls.append(len(self.losses))

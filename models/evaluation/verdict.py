@@ -96,3 +96,18 @@ def limits(summary: Mapping[str, Any], found_passes: int | None) -> Iterator[tup
             "No pass by the wearer was found in the training videos.",
             "So the model learnt from the teacher's formula alone, and never from who really got the ball.",
         )
+
+
+def model_score(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """What a model file says of itself. It gets passed around, so this names no video."""
+    about = {name: summary[name] for name in ("measure", "n", "simulated", "confirmed")}
+    about["videos"] = len(summary["by_video"])
+    sentences = [headline(summary), *(each["claim"] for each in findings(summary))]
+    if summary["n"]:
+        method = headline_method(summary["methods"])
+        score = summary["methods"][method]
+        about |= {"method": method, "value": score[summary["measure"]], "ci95": score["ci95"]}
+        sentences.append(f"It was scored on {counted(about['videos'], 'video')}.")
+    if summary["confirmed"]:
+        sentences.append(f"A model proposed {summary['confirmed']} of the labels, which flatters the score.")
+    return about | {"sentence": " ".join(sentences)}

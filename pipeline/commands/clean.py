@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.errors import UserError
+from models.evaluation.verdict import counted
 from pipeline.command import main_goal
 from pipeline.goals import all_goals
 from pipeline.luigi_setup import stage_classes
@@ -20,6 +21,7 @@ from storage.core.jobs import Job, all_jobs, submission_files
 from storage.core.provenance import stored_files
 from storage.pages.report.pictures import picture_folder
 from storage.results.published import read_published
+from storage.results.variants import Variant, scored_variants
 from tasks.core.graph import unreadable, walk
 from tasks.core.publishing import missing_footage, publishers, vanished_note
 from tasks.core.stage import Stage
@@ -28,6 +30,7 @@ from tasks.student.train import TrainFCN
 from tasks.why.stages import TrainWhy
 
 MODEL_KINDS = (TrainFCN.kind, TrainWhy.kind)
+SCORED = "a scored variant"
 # No lock tells whether a partial file's writer lives, but one that does writes far more often than this.
 ABANDONED_AFTER_S = 3600
 PARTIAL_FILES = "." + "[0-9a-f]" * 16 + PARTIAL_SUFFIX
@@ -62,6 +65,9 @@ def run(args: Namespace) -> None:
         f"{_size(each.size_bytes):>9}  {each.path.relative_to(main.project.workdir)}  ({each.what})"
         for each in found
     ]
+    if scored := sum(each.what.startswith(SCORED) for each in found):
+        verb = "removed" if remove else "would remove"
+        lines.append(f"This {verb} {counted(scored, 'scored variant')} from what `egopass compare` lists.")
     summary = summary if found else "There is nothing to remove."
     print(*filter(None, (*lines, summary, note, vanished_note(main.project))), sep="\n")
 
@@ -95,6 +101,7 @@ def unused(main: Stage, jobs: Sequence[Job], active: Sequence[Job]) -> list[Unus
         if provenance.stage in ours and provenance.source not in away
         if path.name.split(".")[0] not in checkpointed
     }
+    what |= {each.path: _scored(each) for each in scored_variants(workdir) if each.path in what}
     what |= dict.fromkeys(_abandoned(workdir), "left by a run that was killed")
     what |= dict.fromkeys(_of_ended_submissions(jobs, active), "of jobs that have ended")
     files = [
@@ -108,6 +115,11 @@ def unused(main: Stage, jobs: Sequence[Job], active: Sequence[Job]) -> list[Unus
         for folder in pictures
         if folder.is_dir()
     ]
+
+
+def _scored(variant: Variant) -> str:
+    measure, frames = variant.summary["measure"], variant.summary["n"]
+    return f"{SCORED}: {measure} {variant.score[measure]:.1%} on {frames} frames"
 
 
 def _remove(path: Path) -> None:

@@ -27,9 +27,19 @@ def write_tensors(
         "crc32": _checksum(arrays),
         **about,
     }
-    # Under one key, because the order of several is random and equal models should be equal files.
     with atomic_path(path) as partial:
-        partial.write_bytes(save(arrays, {"egopass": json.dumps(header, sort_keys=True)}))
+        partial.write_bytes(_content(arrays, header))
+
+
+def with_about(path: Path, **more: Any) -> bytes:
+    """The file's content, with more in its header."""
+    arrays, about = read_tensors(path)
+    return _content(arrays, about | more)
+
+
+def _content(arrays: dict[str, np.ndarray], header: dict[str, Any]) -> bytes:
+    # Under one key, because the order of several is random and equal models should be equal files.
+    return save(arrays, {"egopass": json.dumps(header, sort_keys=True)})
 
 
 def read_about(path: Path) -> dict[str, Any]:

@@ -73,7 +73,7 @@ def read_frame_scores(path: Path) -> list[FrameScore]:
     table = read_arrays(path, "")
     if not len(table["video"]):
         return []
-    if "methods" not in table:
+    if "cause" not in table:
         table = _not_in_first_release(table) | table
     columns = {name: list(each) if name.endswith("xyxy") else each.tolist() for name, each in table.items()}
     return [

@@ -73,16 +73,24 @@ def publish(task: Stage, goals: Sequence[Stage]) -> None:
     settings_id = digest(changed_settings(project.settings))
     origins = {name: record.origin(workdir / name) for stage in everything for name in stage.publishes}
 
-    done = {name: stage for stage in stages if stage.members and stage.complete() for name in stage.publishes}
+    done = {
+        name: stage
+        for stage in stages
+        if stage.members and stage.complete()
+        for name in stage.publishes
+        if stage.original(name).exists()
+    }
     contents, replaced = {}, set()
     for stage in dict.fromkeys(done.values()):
         new = [name for name in stage.publishes if done[name] is stage and not _is_from(origins[name], stage)]
         for name, content in zip(stage.publishes, stage.published() if new else (), strict=bool(new)):
             path = workdir / name
             if name in new and (origins[name] or not path.exists() or path.read_bytes() == content):
-                record.add(name, content, stage.fingerprint, stage.members[0].path)
+                record.add(name, content, stage.fingerprint, stage.original(name))
                 contents[name] = content
-                replaced.add(stage.fingerprint)
+                # A model that only gains or loses its score outdates nothing.
+                if not (old := origins[name]) or workdir / old[1] != stage.original(name):
+                    replaced.add(stage.fingerprint)
     write_published(workdir, record)  # first, so that a kill in between leaves no file of ours unrecorded
     for name, content in contents.items():
         write_if_changed(workdir / name, content)

@@ -76,6 +76,10 @@ class Stage(StageParameters):
         """The content of each file in `publishes`."""
         return [self.path.read_bytes()]
 
+    def original(self, name: str) -> Path:
+        """The file from which that one of `publishes` can be made again."""
+        return self.members[0].path
+
     def describe(self) -> str:
         """Its result, for the terminal."""
         return "\n\n".join(filter(None, (each.describe() for each in self.inputs if each.publishes)))

@@ -8,10 +8,12 @@ import numpy as np
 
 from models.evaluation.frame_scores import judge
 from models.evaluation.summary import score_table, summarise
+from models.evaluation.verdict import model_score
 from models.records import Frame, PosedFrame
 from models.split import within
 from models.teacher import TEACHER_SETTINGS, pseudo_ground_truth
 from storage.core.hashing import digest
+from storage.core.tensors import with_about
 from storage.labels.raw import CONFIRMED
 from storage.results.frames import read_frames
 from storage.results.maps import read_prior
@@ -32,7 +34,7 @@ class ScoreTest(Stage):
     kind, uses = "scores", (*TEACHER_SETTINGS, "facing")
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
     version = 3
-    publishes = ("scores.json", "scores.csv")
+    publishes = ("scores.json", "scores.csv", "model.safetensors")
 
     def requires(self) -> dict[str, Any]:
         """The poses are of the labelled frames or, without test labels, of the held-out videos' samples."""
@@ -56,7 +58,13 @@ class ScoreTest(Stage):
         return readable - len(self.project.test_labels)
 
     def published(self) -> list[bytes]:
-        return [scores_json(self.path), scores_csv(self.path)]
+        """Only this copy of the model has the score, so that no label bears on the trained file."""
+        model, score = self.requires()["model"].path, model_score(read_summary(self.path))
+        scored = with_about(model, score=score) if model.exists() else b""
+        return [scores_json(self.path), scores_csv(self.path), scored]
+
+    def original(self, name: str) -> Path:
+        return self.requires()["model"].path if name == "model.safetensors" else self.path
 
     def describe(self) -> str:
         return score_table(read_summary(self.path))
