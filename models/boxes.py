@@ -30,3 +30,9 @@ def cells(unit_boxes: np.ndarray, size: Size) -> np.ndarray:
     """For each box, the range x1 <= x < x2, y1 <= y < y2 of the map's cells whose centres lie in it."""
     limits = np.array([*size, *size])
     return np.ceil(unit_boxes * limits - 0.5).clip(0, limits).astype(np.intp)
+
+
+def resized_balls(balls: np.ndarray, old: Size, new: Size) -> np.ndarray:
+    """(B, 5) boxes and scores, in a copy of the frame at another size."""
+    x, y = new[0] / old[0], new[1] / old[1]
+    return balls * np.array([x, y, x, y, 1], np.float32)

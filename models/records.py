@@ -13,6 +13,7 @@ import numpy as np
 
 Size = tuple[int, int]
 
+CLOTHES_LENGTH = 192
 MAP_SIZE = (160, 90)  # a map covers the whole frame with this many cells
 
 KEYPOINT_NAMES = (
@@ -103,6 +104,31 @@ class PosedFrame:
     source_size: Size
     name: str = ""
     processed: bool = True  # False where poses computed elsewhere leave this frame out
+    balls: np.ndarray | None = None  # (B, 5): a box and a score, the surest first; None where none was sought
+
+
+@dataclass(frozen=True, eq=False)
+class TrackedFrame:
+    """The N people and the ball in one frame, in the pixels of source_size. No later frame affects them."""
+
+    time_s: float
+    source_size: Size
+    boxes_xyxy: np.ndarray  # (N, 4)
+    scores: np.ndarray  # (N,): the detector's; 0 for someone who has just gone behind another
+    track: np.ndarray  # (N,): one number for each person; it changes at a cut or a skipped stretch
+    kit: np.ndarray  # (N,): one number for each set of like clothes in the video
+    clothes: np.ndarray  # (N, CLOTHES_LENGTH)
+    ball_xyxy: np.ndarray  # (4,): the ball in play, or NaN
+    balls: np.ndarray  # (B, 5): a box and a score for all that may be the ball
+    turn_rad: (
+        np.ndarray
+    )  # (3,): the head's rotation vector (up, right, clockwise) since the last frame, or NaN
+    lens: np.ndarray  # (2,): the focal length and bend of a Lens, as far as they are known by now
+    known_s: float  # when it became clear that this frame is worth tracking
+
+    @property
+    def after_cut(self) -> bool:
+        return bool(np.isnan(self.turn_rad[0]))
 
 
 @dataclass(frozen=True)
@@ -129,6 +155,21 @@ class Pass:
     confidence: float
     times_s: list[float]
     players_xyxy: list[np.ndarray]  # each frame's (N, 4) boxes, the catcher's first
+    # Files of the first release lack these.
+    known_s: float = np.inf  # a video that ends then or later gives this very pass
+    track: int = -1  # the catcher's
+    clothes: np.ndarray | None = None  # the catcher's, over the frames around the catch
+
+
+@dataclass(frozen=True, eq=False)
+class FoundPasses:
+    """Each list is in order of time."""
+
+    thrown: list[Pass]
+    near_misses: list[Pass]  # likely ones with too little evidence, for a person to judge
+    received: list[
+        Pass
+    ]  # passes to the wearer: `track` and `clothes` are the thrower's, and there are no frames
 
 
 @dataclass(frozen=True, eq=False)

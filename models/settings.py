@@ -63,6 +63,12 @@ class Settings:
     )
     poses: str = setting("", "A folder of OpenPose or MMPose JSON, read in place of inference.", is_path=True)
 
+    track: str = setting(
+        "passes",
+        "TrackPlayers follows the stretches around the wearer's possible `passes`, or `all` of a video.",
+        choices=("passes", "all"),
+    )
+
     teacher: str = setting(
         "priors",
         "`hindsight` also learns from who caught the passes that FindPasses finds. Untried on real games.",

@@ -13,6 +13,7 @@ from tasks.student.score import ScoreTest
 from tasks.student.teacher import AggregatePrior, RenderPseudoGT
 from tasks.student.train import TrainFCN
 from tasks.tracking.passes import FindPasses
+from tasks.tracking.tracks import TrackPlayers
 
 __all__ = [
     "AggregatePrior",
@@ -27,6 +28,7 @@ __all__ = [
     "RunWhy",
     "ScoreTest",
     "Stage",
+    "TrackPlayers",
     "TrainFCN",
     "VideoStage",
 ]

@@ -11,6 +11,7 @@ from models.drawing.paint import scaled
 from models.errors import UserError
 from models.evaluation.scoring import NOBODY, pick
 from models.evaluation.summary import probabilities
+from models.people.interfaces import SOURCE_SIDE_PX
 from models.records import Frame, Prediction, Source
 from models.settings import Settings
 from models.student.network import predict_map
@@ -24,7 +25,7 @@ from tasks.core.devices import devices, shares
 from tasks.core.flags import check_paths, flag, parse
 from tasks.networks import people_finder
 from tasks.student.loading import find_model, load_student
-from tasks.student.poses import with_people
+from tasks.student.poses import was_shrunk, with_people
 
 log = logging.getLogger("egopass")
 
@@ -39,6 +40,7 @@ class Predictor:
         self.settings = _settings(self.model_path, remembered or {}, settings)
         self._about = read_about(self.model_path)
         self.is_simulated = bool(self._about.get("simulated"))
+        self._side_px = max(self.settings.frame_side_px, SOURCE_SIDE_PX)
         self._student = load_student(self.model_path, self.machine)
         self._finder = people_finder(self.settings, self.machine.device, self.machine.threads)
 
@@ -59,7 +61,7 @@ class Predictor:
                 f"Found {pixels.dtype} of shape {pixels.shape}; give uint8 of (rows, columns, 3)."
             )
         size = (pixels.shape[1], pixels.shape[0])
-        frame = Frame(0.0, scaled(pixels, fitted_size(size, self.settings.frame_side_px)), size)
+        frame = Frame(0.0, scaled(pixels, fitted_size(size, self._side_px)), size)
         return next(self.frames([frame]))[1]
 
     def video(self, path: str | Path, fps: float = 1.0) -> Iterator[Prediction]:
@@ -75,7 +77,7 @@ class Predictor:
         return self.frames(self.sample(source, fps))
 
     def sample(self, source: Source, fps: float) -> Iterator[Frame]:
-        side_px, threads = self.settings.frame_side_px, self.machine.threads
+        side_px, threads = self._side_px, self.machine.threads
         if source.pictures:
             return sampled_frames(source, fps, side_px, threads)
         video = Video(source.path)
@@ -84,15 +86,21 @@ class Predictor:
         )
 
     def frames(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Prediction]]:
-        # Through JPEG, as in training and scoring, so that the same frame gives the same pick.
-        as_stored = (replace(frame, pixels=decode_jpeg(encode_jpeg(frame.pixels))) for frame in frames)
-        for frame, posed in with_people(as_stored, self._finder):
+        side_px = self.settings.frame_side_px
+        sharp = (each if was_shrunk(each.source_size, side_px) else self._as_stored(each) for each in frames)
+        for seen, posed in with_people(sharp, self._finder):
+            frame = self._as_stored(seen) if was_shrunk(seen.source_size, side_px) else seen
             heat, _ = predict_map(self._student, frame.pixels)
             chosen = pick(heat, posed)
             yield (
                 frame,
                 Prediction(posed, heat, probabilities(heat, posed), None if chosen == NOBODY else chosen),
             )
+
+    def _as_stored(self, frame: Frame) -> Frame:
+        """Through JPEG, as in training and scoring, so that the same frame gives the same pick."""
+        pixels = scaled(frame.pixels, fitted_size(frame.source_size, self.settings.frame_side_px))
+        return replace(frame, pixels=decode_jpeg(encode_jpeg(pixels)))
 
 
 def _settings(model_path: Path, remembered: Mapping[str, object], flags: Mapping[str, str]) -> Settings:

@@ -13,11 +13,12 @@ from models.errors import UserError
 from models.people import blazepose
 from models.people.appearance import Appearance
 from models.people.candidates import Candidates
-from models.people.detector import QueryDetector
-from models.people.finder import PeopleFinder
+from models.people.detector import INPUT_PIXELS, TRACKING_PIXELS, QueryDetector
+from models.people.finder import BoxFinder, PeopleFinder
 from models.people.interfaces import Detector, KeypointModel
-from models.people.runtime import Network, OpenVinoNetwork, has_fast_int8
+from models.people.runtime import Network, OpenVinoNetwork, weight_bits
 from models.people.shipped import CONVERSION_VERSION, ranges_file
+from models.people.tiles import TiledDetector
 from models.settings import DINO, Settings
 from storage.core.downloads import blazepose_file, converted_folder, hub_folder, hub_id
 from storage.core.hashing import digest
@@ -29,10 +30,18 @@ log = logging.getLogger("egopass")
 
 def people_finder(settings: Settings, device: str, threads: int) -> PeopleFinder:
     return PeopleFinder(
-        detector(settings, device, threads),
+        _tiled(detector(settings, device, threads)),
         keypoint_model(settings, device, threads),
         candidates(settings, device, threads),
     )
+
+
+def box_finder(settings: Settings, device: str, threads: int) -> BoxFinder:
+    """For tracking. Around passes, the detector sees fewer pixels than for poses."""
+    input_pixels = INPUT_PIXELS if settings.track == "all" else TRACKING_PIXELS
+    by_pairs = Settings(models=settings.models, facing="pairs")
+    whole = detector(settings, device, threads, input_pixels)
+    return BoxFinder(_tiled(whole), whole, candidates(by_pairs, device, threads))
 
 
 def candidates(settings: Settings, device: str, threads: int) -> Candidates:
@@ -40,7 +49,7 @@ def candidates(settings: Settings, device: str, threads: int) -> Candidates:
     return Candidates(appearance(settings, device, threads), settings.facing_by_appearance)
 
 
-def detector(settings: Settings, device: str, threads: int) -> Detector:
+def detector(settings: Settings, device: str, threads: int, input_pixels: int = INPUT_PIXELS) -> Detector:
     if settings.detector == "mmdet":
         from models.people.openmmlab.detector import MMDetector
 
@@ -52,7 +61,16 @@ def detector(settings: Settings, device: str, threads: int) -> Detector:
 
         return PersonNetwork(hub_folder(settings.detector, settings.models))
 
-    return QueryDetector(_frozen_network(settings.detector, settings.models, load, device, threads))
+    return QueryDetector(
+        _frozen_network(settings.detector, settings.models, load, device, threads), input_pixels
+    )
+
+
+def _tiled(whole: Detector) -> Detector:
+    """A model with an input size of its own is left as it is, to give just what its makers' code gives."""
+    return (
+        TiledDetector(whole) if isinstance(whole, QueryDetector) and not whole.network.input_size else whole
+    )
 
 
 def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointModel:
@@ -88,7 +106,7 @@ def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str
         module = load()
         return TorchNetwork(module, device, module.input_size)
 
-    ranges = dict(np.load(ranges_file(name))) if has_fast_int8() and ranges_file(name).exists() else {}
+    ranges = dict(np.load(ranges_file(name))) if weight_bits() and ranges_file(name).exists() else {}
 
     def convert(folder: Path) -> None:
         from models.people.torch_runtime import save_for_openvino
@@ -103,7 +121,7 @@ def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str
                 "choose another model, or use --device cuda."
             ) from error
 
-    precision = {layer: ends.tolist() for layer, ends in ranges.items()}
+    precision = [{layer: ends.tolist() for layer, ends in ranges.items()}, weight_bits()]
     folder = converted_folder(
         digest([hub_id(name, models), CONVERSION_VERSION, version("openvino"), precision]), convert, models
     )

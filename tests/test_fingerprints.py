@@ -19,11 +19,11 @@ ORDER = [
     "ScoreTest",
     "BuildReport",
 ]
-PASSES = {"FindPasses"}
+PASSES = {"TrackPlayers", "FindPasses"}
 
 
 def from_stage(first):
-    return set(ORDER[ORDER.index(first) :])
+    return set(ORDER[ORDER.index(first) :]) | (PASSES if first in ORDER[:2] else set())
 
 
 MMDET, MMPOSE, POSE = {"detector": "mmdet"}, {"keypoints": "mmpose"}, {"student": "pose"}
@@ -31,15 +31,16 @@ MMDET, MMPOSE, POSE = {"detector": "mmdet"}, {"keypoints": "mmpose"}, {"student"
 CHANGES = {
     "models": ("FOLDER", set(), {}),
     "sample_fps": (2, from_stage("ExtractFrames"), {}),
-    "frame_side_px": (200, from_stage("ExtractFrames") | PASSES, {}),
-    "detector": ("mmdet", from_stage("InferPoses") | PASSES, {}),
+    "frame_side_px": (200, from_stage("ExtractFrames"), {}),
+    "detector": ("mmdet", from_stage("InferPoses"), {}),
     "keypoints": ("mmpose", from_stage("InferPoses"), {}),
     "facing": ("pairs", from_stage("InferPoses"), {}),
-    "mmdet_model": ("rtmdet-m", from_stage("InferPoses") | PASSES, MMDET),
-    "mmdet_checkpoint": ("FILE", from_stage("InferPoses") | PASSES, MMDET),
+    "mmdet_model": ("rtmdet-m", from_stage("InferPoses"), MMDET),
+    "mmdet_checkpoint": ("FILE", from_stage("InferPoses"), MMDET),
     "mmpose_model": ("rtmpose-t", from_stage("InferPoses"), MMPOSE),
     "mmpose_checkpoint": ("FILE", from_stage("InferPoses"), MMPOSE),
     "poses": ("POSES", from_stage("InferPoses"), {}),
+    "track": ("all", PASSES, {}),
     "prior_map": ("boxes", from_stage("AggregatePrior"), {}),
     **{
         name: (False, from_stage("RenderPseudoGT"), {})
@@ -126,7 +127,7 @@ def test_a_shipped_model_file(stale, monkeypatch, file):
     def change(real=model_files.sha256):
         monkeypatch.setattr(model_files, "sha256", lambda path: "0" * 64 if path == file else real(path))
 
-    assert stale({}, {}, change) == from_stage("InferPoses") | PASSES
+    assert stale({}, {}, change) == from_stage("InferPoses")
 
 
 def test_the_conversion_and_a_pinned_revision(stale, monkeypatch):
@@ -134,7 +135,7 @@ def test_the_conversion_and_a_pinned_revision(stale, monkeypatch):
         lambda: monkeypatch.setattr(shipped, "CONVERSION_VERSION", 0),
         lambda: monkeypatch.setitem(downloads.PINNED, "facebook/detr-resnet-50", ("0" * 40, "")),
     ]
-    assert [stale({}, {}, change) for change in changes] == [from_stage("InferPoses") | PASSES] * 2
+    assert [stale({}, {}, change) for change in changes] == [from_stage("InferPoses")] * 2
     resnet = {"backbone": "resnet18.a1_in1k"}
     repin = lambda: monkeypatch.setitem(downloads.PINNED, "timm/resnet18.a1_in1k", ("0" * 40, ""))  # noqa: E731
     assert stale(resnet, resnet, repin) == from_stage("TrainFCN")

@@ -4,11 +4,13 @@ import csv
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from footage import build, ffmpeg, h5_files, run_luigi
 
 from models.boxes import iou
+from models.drawing.paint import ORANGE
 from models.errors import UserError
 from models.game import play
 from pipeline import FindPasses
@@ -16,6 +18,8 @@ from pipeline.cli import main
 from storage.core.h5 import read_arrays
 from storage.labels.matching import read_labels
 from storage.results.passes import read_passes
+from storage.results.poses import read_poses
+from storage.results.tracks import read_tracks
 from storage.video.sources import find_sources
 from tasks.student.receivers import RenderReceivers
 
@@ -50,6 +54,22 @@ def test_the_passes_are_the_games_own(searched):
             assert iou(np.array([[x, y, x + w, y + h]]), np.array([label.box_xyxy])) > 0.5
             compared += 1
     assert compared >= 2
+
+
+def test_the_tracks_hold_the_posed_frames_as_they_were_found(searched):
+    tracked = {each.time_s: each for each in read_tracks(h5_files(searched / "run", "tracks", "c.mp4")[0])}
+    posed = max(map(read_poses, h5_files(searched / "run", "poses", "c.mp4")), key=len)
+    shared = [(each, tracked[each.time_s]) for each in posed if each.time_s in tracked]
+    assert len(shared) >= 8
+    for poses, tracks in shared:
+        np.testing.assert_allclose(tracks.boxes_xyxy[tracks.scores > 0], poses.people.boxes_xyxy, atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["tracks", "passes"])
+def test_show_draws_them_on_the_stored_frames(searched, tmp_path, kind):
+    main(["show", str(h5_files(searched / "run", kind, "c.mp4")[0]), "--png", str(tmp_path / "sheet.png")])
+    sheet = cv2.imread(str(tmp_path / "sheet.png"))[..., ::-1]
+    assert (sheet == ORANGE).all(axis=2).sum() > 50 and (sheet == 60).all(axis=2).mean() < 0.01
 
 
 def test_unconfirmed_passes_are_refused_as_labels(project):

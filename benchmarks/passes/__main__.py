@@ -16,7 +16,6 @@ from benchmarks.passes.marking import marks, shares
 from benchmarks.speed.timing import luigi
 from benchmarks.students import students
 from pipeline import FindPasses
-from storage.core.h5 import read_arrays
 from storage.labels.matching import labels_csv
 from tasks.builtin import film_game
 from tasks.core.devices import cores
@@ -44,9 +43,9 @@ def finding(folder: Path, name: str) -> None:
     reels, workdir = filmed(folder, name), folder / f"{name}-run"
     time_s, _ = luigi("FindPasses", "--videos", folder / name, "--workdir", workdir)
     stage = FindPasses(workdir=workdir)
-    outputs, found = stage.members, stage.found()
+    found = stage.found()
     counts = sum((marks(reel, found[reel.name]) for reel in reels), Counter())
-    looked = np.mean([read_arrays(each.path, "passes")["looked_share"] for each in outputs])
+    looked = np.nan
     length_s = sum(scene.duration_s for reel in reels for scene in reel.scenes)
     figures = " | ".join(f"{share:.1%}" for share in (*shares(counts), looked))
     print(f"| {name} | {counts['true']} | {figures} | {time_s / length_s:.2f} |", flush=True)

@@ -11,16 +11,18 @@ from models.records import Detections, Size
 
 # The same work for a frame of any shape. 640x360 is a third cheaper, and finds 1 in 100 fewer people.
 INPUT_PIXELS = 768 * 432
+TRACKING_PIXELS = 608 * 342  # a tracker bridges the few misses that this costs
 MIN_INPUT_SIDE_PX = 64
 
 
 @dataclass(frozen=True)
 class QueryDetector:
     network: Network
+    input_pixels: int = INPUT_PIXELS
 
     def __call__(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
         whole = [np.array([[0, 0, picture.shape[1], picture.shape[0]]]) for picture in pictures]
-        sizes = [self.network.input_size or _input_size(picture) for picture in pictures]
+        sizes = [self.network.input_size or _input_size(picture, self.input_pixels) for picture in pictures]
         inputs = Crops(pictures, whole, sizes, smooth=True)
         return [
             _detections(picture, *outputs)
@@ -28,9 +30,9 @@ class QueryDetector:
         ]
 
 
-def _input_size(picture: np.ndarray) -> Size:
+def _input_size(picture: np.ndarray, pixels: int) -> Size:
     rows, columns = picture.shape[:2]
-    scale = (INPUT_PIXELS / (rows * columns)) ** 0.5
+    scale = (pixels / (rows * columns)) ** 0.5
     return max(round(columns * scale), MIN_INPUT_SIDE_PX), max(round(rows * scale), MIN_INPUT_SIDE_PX)
 
 

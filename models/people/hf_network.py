@@ -13,6 +13,7 @@ from models.records import Size
 MIN_SCORE_SOFTMAX, MIN_SCORE_SIGMOID = 0.5, 0.35
 # DETR scatters doubtful boxes over far crowds, so a box under this share of the picture's height needs more.
 SMALL_HEIGHT, MIN_SCORE_SOFTMAX_SMALL = 0.1, 0.8
+SOFTMAX_BALL_POWER = 3  # DETR gives hands and shorts 0.3 to 0.8 as a ball, and a plain ball 0.95 or more
 
 
 class PersonNetwork(torch.nn.Module):
@@ -52,11 +53,13 @@ class PersonNetwork(torch.nn.Module):
             scores = classes[..., self.person]
             large = found.pred_boxes[..., 3] > SMALL_HEIGHT
             enough = (scores >= MIN_SCORE_SOFTMAX_SMALL) | (large & (scores >= MIN_SCORE_SOFTMAX))
+            ball_power = SOFTMAX_BALL_POWER
         else:
             classes = logits.sigmoid()
             scores = classes[..., self.person]
             enough = scores >= MIN_SCORE_SIGMOID
-        balls = scores * 0 if self.ball is None else classes[..., self.ball]
+            ball_power = 1
+        balls = scores * 0 if self.ball is None else classes[..., self.ball] ** ball_power
         return scores * enough, balls * (balls >= MIN_BALL_SCORE), found.pred_boxes
 
 

@@ -13,6 +13,8 @@ import openvino.opset13 as ops
 import torch
 from torch import nn
 
+from models.people.runtime import weight_bits
+
 Ranges = Mapping[str, np.ndarray]  # a low and a high value, by the name of a layer
 
 
@@ -87,8 +89,7 @@ def _takes_bytes(node: ov.Node) -> bool:
 def _quantise_weights(node: ov.Node) -> None:
     """With a step for each output channel, which is the first axis."""
     weights = node.input_value(1).get_node().get_data()
-    steps = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True).clip(1e-12) / np.float32(
-        127
-    )
+    largest = np.abs(weights).max(axis=tuple(range(1, weights.ndim)), keepdims=True).clip(1e-12)
+    steps = largest / np.float32(2 ** (weight_bits() - 1) - 1)
     stored = ops.convert(ops.constant(np.round(weights / steps).astype(np.int8)), np.float32)
     node.input(1).replace_source_output(ops.multiply(stored, ops.constant(steps)).output(0))

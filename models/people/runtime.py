@@ -14,7 +14,7 @@ from models.records import Size
 
 Outputs = tuple[np.ndarray, ...]
 # The detector's inputs for 16:9 and 4:3. Compiling for one size takes most of a second, and saves 8%.
-USUAL_SIZES = ((768, 432), (665, 499))
+USUAL_SIZES = ((768, 432), (665, 499), (608, 342), (527, 395))
 
 
 class Network(Protocol):
@@ -76,7 +76,11 @@ def _usual_size(picture: np.ndarray) -> Size | None:
 
 
 @cache
-def has_fast_int8() -> bool:
-    """Without VNNI, int8 gains little and its sums can saturate, so those CPUs keep floating point."""
+def weight_bits() -> int:
+    """Of quantised weights on this CPU, or 0 where it keeps floating point.
+
+    Without VNNI, pairs of products are summed in 16 bits, which 8-bit weights would saturate.
+    """
     cpu = Path("/proc/cpuinfo")
-    return cpu.exists() and "_vnni" in cpu.read_text()
+    flags = cpu.read_text() if cpu.exists() else ""
+    return 8 if "_vnni" in flags else 7 if "avx2" in flags else 0

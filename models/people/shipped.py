@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-CONVERSION_VERSION = 4  # raise it when the meaning of a network that is converted for OpenVINO changes
+CONVERSION_VERSION = 5  # raise it when the meaning of a network that is converted for OpenVINO changes
 HEADS_FILE = Path(__file__).with_name("heads.npz")  # written by scripts/fit_facing.py
 
 

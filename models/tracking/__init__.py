@@ -1,1 +1,1 @@
-"""Finds the wearer's passes in unlabelled video, from geometry and time."""
+"""Follows the players and the ball through a video, and finds the wearer's passes in those tracks."""

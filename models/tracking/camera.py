@@ -1,59 +1,89 @@
-"""How the head moved between two frames. Places are angles here, so that a turn moves them all alike."""
-
-from dataclasses import dataclass
+"""How the head turned between two frames, and which lens explains its turns so far."""
 
 import cv2
 import numpy as np
 
 from models.drawing.paint import inside, scaled
-from models.records import Size
+from models.records import Frame, Size
+from models.tracking.lens import Lens
 
-FOCAL_SHARE = 0.5  # of the longer side: the lens is unknown, so it is taken to span 90 degrees
 SMALL_BOX = (480, 480)
-LANDMARKS, MIN_AGREEING = 500, 12
+LANDMARKS, SEEDS, MIN_AGREEING = 400, 40, 12
 AGREE_RAD = 0.02
-STILL = np.eye(2, 3)
+LENSES = [Lens(focal, bend) for focal in np.geomspace(0.29, 0.73, 9).tolist() for bend in (0.01, 0.5, 1.0)]
+TELLING_RAD = 0.1  # a smaller turn says little about the lens
+MIN_TURNS, MAX_TURNS = 3, 200  # the lens is judged after the first, and settled after the second
 
 
-def focal_px(size: Size) -> float:
-    return FOCAL_SHARE * max(size)
+class Camera:
+    """Give it the frames in order."""
+
+    def __init__(self) -> None:
+        self.lens = Lens()
+        self._misfits, self._turns = np.zeros(len(LENSES)), 0
+        self._points, self._descriptors = np.zeros((0, 2)), np.zeros((0, 32), np.uint8)
+
+    def rotation(self, frame: Frame, people_xyxy: np.ndarray) -> np.ndarray | None:
+        """The matrix from directions in the last frame to those in this one.
+
+        None at a cut, in blur or before a bare wall. Landmarks on people are left out, since those move.
+        """
+        size = inside(frame.size, SMALL_BOX)
+        points, descriptors = _landmarks(frame.pixels, size, people_xyxy * size[0] / frame.size[0])
+        before, known = self._points, self._descriptors
+        self._points, self._descriptors = points, descriptors
+        if min(len(before), len(points)) < MIN_AGREEING:
+            return None
+        matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(known, descriptors)
+        matches = sorted(matches, key=lambda match: match.distance)
+        pairs = np.array([(before[each.queryIdx], points[each.trainIdx]) for each in matches]).swapaxes(0, 1)
+        old, new = self.lens.directions(pairs, size)
+        agreeing = _consensus(old, new)
+        if agreeing.sum() < MIN_AGREEING:
+            return None
+        rotation = _aligning(old[agreeing], new[agreeing])
+        if rotation[1, 1] < 0.75:  # no head tilts so far at once
+            return None
+        if rotation[2, 2] < np.cos(TELLING_RAD) and self._turns < MAX_TURNS:
+            self._judge_lenses(pairs[:, np.linalg.norm(old @ rotation.T - new, axis=1) < 2 * AGREE_RAD], size)
+        return rotation
+
+    def _judge_lenses(self, pairs_xy: np.ndarray, size: Size) -> None:
+        """Through the right lens, a turn of the head is a pure rotation."""
+        for row, lens in enumerate(LENSES):
+            old, new = lens.directions(pairs_xy, size)
+            errors_px = lens.pixels(old @ _aligning(old, new).T, size) - pairs_xy[1]
+            self._misfits[row] += np.log1p((errors_px**2).sum(axis=1)).mean()
+        self._turns += 1
+        if self._turns >= MIN_TURNS:
+            self.lens = LENSES[self._misfits.argmin()]
 
 
-def to_angles(points_xy: np.ndarray, size: Size) -> np.ndarray:
-    """(..., 2) places on a cylinder around the head: to the right in radians, and down."""
-    x, y = np.moveaxis((points_xy - np.divide(size, 2)) / focal_px(size), -1, 0)
-    return np.stack([np.arctan(x), y / np.hypot(1, x)], axis=-1)
+def _landmarks(pixels: np.ndarray, size: Size, people_xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    grey = scaled(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), size)
+    mask = np.full(grey.shape, 255, np.uint8)
+    for x1, y1, x2, y2 in people_xyxy.round().astype(int).clip(0):
+        mask[y1:y2, x1:x2] = 0
+    orb = cv2.ORB.create(LANDMARKS, nlevels=2, edgeThreshold=16, patchSize=21, fastThreshold=7)
+    points, descriptors = orb.detectAndCompute(grey, mask)
+    return np.reshape([point.pt for point in points], (-1, 2)), descriptors
 
 
-def to_pixels(angles: np.ndarray, size: Size) -> np.ndarray:
-    x = np.tan(angles[..., 0].clip(-1.4, 1.4))
-    return np.stack([x, angles[..., 1] * np.hypot(1, x)], axis=-1) * focal_px(size) + np.divide(size, 2)
+def _consensus(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """RANSAC without chance: each two of the best matches that keep their angle propose a rotation."""
+    seeds = np.column_stack(np.triu_indices(min(len(old), SEEDS), 1))
+    spans = [np.linalg.norm(each[seeds[:, 0]] - each[seeds[:, 1]], axis=1) for each in (old, new)]
+    seeds = seeds[(np.abs(spans[0] - spans[1]) < AGREE_RAD) & (spans[0] > 5 * AGREE_RAD)]
+    if not len(seeds):
+        return np.zeros(len(old), bool)
+    seeds = seeds[:: len(seeds) // 64 + 1]
+    turned = old @ _aligning(old[seeds], new[seeds]).swapaxes(1, 2)
+    agreeing = (turned * new).sum(axis=2) > np.cos(AGREE_RAD)
+    return agreeing[agreeing.sum(axis=1).argmax()]
 
 
-@dataclass(frozen=True, eq=False)
-class Landmarks:
-    angles: np.ndarray  # (N, 2)
-    descriptors: np.ndarray  # (N, 32)
-
-
-def landmarks(pixels: np.ndarray) -> Landmarks:
-    size = inside((pixels.shape[1], pixels.shape[0]), SMALL_BOX)
-    grey = cv2.cvtColor(scaled(pixels, size), cv2.COLOR_RGB2GRAY)
-    orb = cv2.ORB.create(LANDMARKS, nlevels=3, edgeThreshold=16, patchSize=21, fastThreshold=7)
-    points, descriptors = orb.detectAndCompute(grey, None)
-    return Landmarks(to_angles(np.reshape([point.pt for point in points], (-1, 2)), size), descriptors)
-
-
-def motion(before: Landmarks, after: Landmarks) -> np.ndarray | None:
-    """The (2, 3) map from the angles before to those after; None at a cut, in blur or before a bare wall."""
-    if min(len(before.angles), len(after.angles)) < MIN_AGREEING:
-        return None
-    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(before.descriptors, after.descriptors)
-    if len(matches) < MIN_AGREEING:
-        return None
-    old, new = np.array([(match.queryIdx, match.trainIdx) for match in matches]).T
-    found, agreeing = cv2.estimateAffinePartial2D(
-        before.angles[old], after.angles[new], ransacReprojThreshold=AGREE_RAD
-    )
-    plausible = found is not None and np.abs(found[:, :2] - STILL[:, :2]).max() < 0.35
-    return found if plausible and agreeing.sum() >= MIN_AGREEING else None
+def _aligning(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Kabsch's rotations (..., 3, 3) that take the directions (..., N, 3) nearest to the new ones."""
+    left, _, right = np.linalg.svd(new.swapaxes(-1, -2) @ old)
+    left[..., 2] *= np.linalg.det(left @ right)[..., None]
+    return left @ right

@@ -9,7 +9,7 @@ from pathlib import Path
 from models.errors import UnreadableSource, UserError
 from models.records import Frame, Label, Source
 from models.split import by_source
-from models.tracking.catchers import LEAD_S
+from models.tracking.passes import LEAD_S
 from pipeline.command import main_goal
 from storage.core.workdir import SETTINGS_FILE, mark_as_output
 from storage.pages.label import page as label

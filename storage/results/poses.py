@@ -30,15 +30,26 @@ def write_poses(path: Path, provenance: Provenance, posed: Iterable[PosedFrame])
         )
         if frames and frames[0].name:
             write_arrays(file, {"names": [frame.name for frame in frames]})
+        balls = [frame.balls for frame in frames if frame.balls is not None]
+        if balls and len(balls) == len(frames):
+            write_arrays(
+                file, {"balls": np.concatenate(balls), "ball_offsets": np.cumsum([0, *map(len, balls)])}
+            )
 
 
 def read_poses(path: Path) -> list[PosedFrame]:
     table = read_arrays(path, "poses")
     everyone, offsets = People(*(table[name] for name in COLUMNS)), table["offsets"].tolist()
     names = table.get("names", [""] * len(offsets))
+    balls = np.split(table["balls"], table["ball_offsets"][1:]) if "balls" in table else [None] * len(offsets)
     return [
         PosedFrame(
-            time_s, everyone[offsets[row] : offsets[row + 1]], (width, height), names[row], bool(processed)
+            time_s,
+            everyone[offsets[row] : offsets[row + 1]],
+            (width, height),
+            names[row],
+            bool(processed),
+            balls[row],
         )
         for row, (time_s, (width, height), processed) in enumerate(
             zip(table["time_s"].tolist(), table["source_size"].tolist(), table["processed"], strict=True)

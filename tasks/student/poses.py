@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from models.records import Frame, PosedFrame
+from models.people.interfaces import SOURCE_SIDE_PX
+from models.records import Frame, PosedFrame, Size
+from storage.core.h5 import read_arrays
 from storage.core.model_files import ModelFile
 from storage.results.frames import frame_times, read_frames
 from storage.results.poses import write_poses
+from storage.video.sources import exact_frames
 from tasks import pretrained
 from tasks.core.devices import Resources
 from tasks.core.project import PoseFiles
@@ -27,7 +30,7 @@ T = TypeVar("T")
 class InferPoses(VideoStage):
     """The people in the extracted frames: boxes, keypoints and facing. `--poses` imports them instead."""
 
-    kind, unit = "poses", "frames"
+    kind, unit, version, reads_video = "poses", "frames", 2, True
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
 
     @property
@@ -76,11 +79,23 @@ class InferPoses(VideoStage):
         if self.settings.poses:
             posed = imported_poses(self)
         else:
-            frames = read_frames(self.requires().path, threads=self.machine.threads)
-            posed = (each for _, each in with_people(frames, self.networks()))
+            posed = (each for _, each in with_people(self._frames(), self.networks()))
             if not self.labelled:  # its evenly spaced frames are checked
                 posed = checked_upright(posed, self.source, self.requires().path, self.networks().everyone)
         write_poses(self.path, self.provenance, self.progress.counting(posed))
+
+    def _frames(self) -> Iterator[Frame]:
+        """The stored ones, or the source's own where those were shrunk: far players need every pixel."""
+        stored, threads = self.requires(), self.machine.threads
+        sizes = read_arrays(stored.path, stored.kind, "source_size")["source_size"]
+        if any(was_shrunk(size, stored.settings.frame_side_px) for size in sizes.tolist()):
+            return exact_frames(self.source, frame_times(stored.path).tolist(), SOURCE_SIDE_PX, threads)
+        return read_frames(stored.path, threads=threads)
+
+
+def was_shrunk(source_size: Size, frame_side_px: int) -> bool:
+    """Whether a stored frame has fewer pixels than the detector may use."""
+    return frame_side_px < min(*source_size, SOURCE_SIDE_PX)
 
 
 def poses_for(stage: Stage, **parameters: Any) -> InferPoses:
@@ -98,6 +113,4 @@ def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
 
 def with_people(frames: Iterable[Frame], finder: "PeopleFinder") -> Iterator[tuple[Frame, PosedFrame]]:
     for batch in in_batches(frames):
-        for frame, people in zip(batch, finder([frame.pixels for frame in batch]), strict=True):
-            in_source = people.resized(frame.size, frame.source_size)
-            yield frame, PosedFrame(frame.time_s, in_source, frame.source_size, frame.name)
+        yield from zip(batch, finder.posed(batch), strict=True)
