@@ -1,14 +1,30 @@
 """Checking found passes, and picking among tracked players. The findings here are made up."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from browser import NARROW, scrolls_sideways, visit
-from labelling import BOX, SIZE, drag, film_blocks, listed, mark_at, press, saved_rows, write_hinted_page
+from footage import build
+from labelling import (
+    BOX,
+    SIZE,
+    drag,
+    film_blocks,
+    listed,
+    mark_at,
+    press,
+    saved_rows,
+    write_hinted_page,
+    write_label_page,
+)
 
-from models.records import Pass
+from models.records import CLOTHES_LENGTH, FoundPasses, Pass, People, PosedFrame, TrackedFrame
+from pipeline import FindPasses, TrackPlayers
 from storage.labels.matching import read_labels
+from storage.results.passes import write_passes
+from storage.results.tracks import write_tracks
 from storage.video.sources import find_sources
 
 PLAYERS = np.array([[150, 40, 190, 160], [20, 60, 60, 180], [240, 50, 280, 170]])  # the catcher first
@@ -112,17 +128,36 @@ def test_near_misses_come_after_the_found_passes(browser, videos, tmp_path):
         assert listed(page) == ["0:02.00", "0:06.00"] and page.is_disabled("#review")
 
 
-def test_tracked_players_are_offered_at_the_exact_lead(browser, videos, tmp_path):
-    # They walk 20 px a second and are seen five times a second, each time in another order.
-    tracked = [
-        (step / 5, np.roll([7, 8, 9], step), np.roll(PLAYERS, step, axis=0) + np.tile([4 * step, 0], 2))
-        for step in range(10)
-    ]
-    with visit(browser, write_hinted_page(videos, tmp_path / "out", lead_s=1.5, tracked=tracked)) as page:
-        mark_at(page, 2.2)
-        assert page.inner_text("#step") == "1.5 s before the pass"
+def test_a_mark_goes_to_the_nearest_detections_before_the_pages_own_lead(browser, videos, tmp_path):
+    posed = [PosedFrame(time_s, People.of_boxes(PLAYERS), SIZE) for time_s in (1, 2)]
+    with visit(browser, write_hinted_page(videos, tmp_path / "out", lead_s=1.5, posed=posed)) as page:
+        for release_s, lead_s, players in [(3.2, 1.2, 3), (9, 1.5, 0)]:
+            mark_at(page, release_s)
+            assert page.inner_text("#step") == f"{lead_s} s before the pass"
+            assert page.locator(".digit").count() == players
+
+
+def tracked_frame(step):
+    """Five a second, of players who walk 20 px a second. Their order changes, and the last is hidden."""
+    order = np.roll([0, 1, 2], step)
+    boxes, scores = PLAYERS[order] + np.tile([4 * step, 0], 2), np.array([1.0, 1, 0])[order]
+    no_ball = np.full(4, np.nan), np.zeros((0, 5))
+    clothes = np.zeros((3, CLOTHES_LENGTH))
+    return TrackedFrame(
+        step / 5, SIZE, boxes, scores, order, order, clothes, *no_ball, np.zeros(3), np.ones(2), 0
+    )
+
+
+def test_a_work_folder_offers_its_passes_and_its_tracked_players_at_the_exact_lead(browser, videos, tmp_path):
+    assert build("ExtractFrames", tmp_path / "run", videos=videos)
+    tracks, passes = (stage(workdir=tmp_path / "run", only="a.mp4") for stage in (TrackPlayers, FindPasses))
+    write_tracks(tracks.path, tracks.provenance, map(tracked_frame, range(10)))
+    found = [replace(each, clothes=np.zeros(CLOTHES_LENGTH)) for each in PASSES]
+    write_passes(passes.path, passes.provenance, FoundPasses(found[:2], found[2:], []))
+    with visit(browser, write_label_page(tmp_path / "run", tmp_path / "out")) as page:
+        assert (waiting(page), page.inner_text("#unsure")) == (2, "then 1 less sure")
+        mark_at(page, 2.7)
+        assert page.locator(".digit").count() == 2
         press(page, "2")
-        mark_at(page, 9)
-        assert not page.locator(".digit").count()
         (row,) = saved_rows(page, tmp_path / "labels.csv")
-    assert list(row.values()) == ["a.mp4", "0.7", "164", "40", "40", "120", "2.2"]
+    assert list(row.values()) == ["a.mp4", "0.7", "164", "40", "40", "120", "2.7"]

@@ -26,8 +26,7 @@ def test_three_clicked_passes_are_scored(browser, project):
             page.locator("#labels .remove").first.click()
         choose(page, "c.mp4")
         for frame, box in zip(frames, boxes, strict=True):
-            # A pass between two samples is taken back to the nearer one.
-            press(page, *["Shift+ArrowLeft"] * 2, *["ArrowRight"] * (round(frame.time_s) + 2), ".", "Enter")
+            press(page, *["Shift+ArrowLeft"] * 2, *["ArrowRight"] * (round(frame.time_s) + 2), "Enter")
             click(page, (box[:2] + box[2:]) / 2, frame.source_size)
         page.reload()
         saved_rows(page, project / "mine.csv")

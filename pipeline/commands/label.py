@@ -15,8 +15,9 @@ from storage.core.workdir import SETTINGS_FILE, mark_as_output
 from storage.pages.label import page as label
 from storage.pages.label.media import copy_path, read_playback, write_copy
 from storage.pages.study import page as study
-from storage.results.passes import read_passes
+from storage.results.passes import read_found_passes
 from storage.results.poses import read_poses
+from storage.results.tracks import stream_tracks
 from storage.video.search import OUTPUT_MARKER
 from storage.video.sources import find_sources, frames_at
 from tasks import builtin
@@ -26,6 +27,7 @@ from tasks.core.graph import latest_files
 from tasks.core.progress import progress
 from tasks.student.poses import InferPoses
 from tasks.tracking.passes import FindPasses
+from tasks.tracking.tracks import TrackPlayers
 
 log = logging.getLogger("egopass")
 
@@ -104,18 +106,26 @@ def _start_from_workdir(path: Path) -> tuple[list[Source], dict[str, label.Hints
     # The page reads the labels itself, and keeps rows that a run would refuse.
     goal = main_goal(path, study="none", labels="none")
     workdir, sources = goal.project.workdir, goal.project.sources
-    poses, passes = (latest_files(goal.clone(stage)) for stage in (InferPoses, FindPasses))
-    hints = {
-        name: label.Hints(
-            posed=read_poses(poses[name]) if name in poses else (),
-            passes=read_passes(passes[name]) if name in passes else (),
-        )
-        for name in poses | passes
-    }
+    files = [latest_files(goal.clone(stage)) for stage in (InferPoses, TrackPlayers, FindPasses)]
+    hints = {source.name: _hints(*(each.get(source.name) for each in files)) for source in sources}
     settings = resolve({}, "", workdir)
     if settings.labels:
         return sources, hints, Path(settings.labels)
     return sources, hints, workdir / builtin.FOLDER / builtin.LABELS if settings.videos == BUILTIN else None
+
+
+def _hints(poses: Path | None, tracks: Path | None, passes: Path | None) -> label.Hints:
+    found = read_found_passes(passes) if passes else None
+    return label.Hints(
+        posed=read_poses(poses) if poses else (),
+        # A player with a score of 0 is hidden, and their box is a guess.
+        tracked=[
+            (frame.time_s, frame.track[frame.scores > 0], frame.boxes_xyxy[frame.scores > 0])
+            for frame in (stream_tracks(tracks) if tracks else ())
+        ],
+        passes=found.thrown if found else (),
+        near_misses=found.near_misses if found else (),
+    )
 
 
 def _claimed(out: Path) -> Path:
