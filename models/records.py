@@ -12,6 +12,10 @@ from typing import Any
 import numpy as np
 
 Size = tuple[int, int]
+Spans = tuple[tuple[float, float], ...]  # rising and apart; each from start_s to end_s, both included
+
+END_S = 1e9
+WHOLE: Spans = ((0.0, END_S),)
 
 CLOTHES_LENGTH = 192
 MAP_SIZE = (160, 90)  # a map covers the whole frame with this many cells
@@ -216,6 +220,35 @@ class Damage:
     @classmethod
     def unreadable(cls, start_s: float, end_s: float) -> Damage:
         return cls(start_s, end_s, f"it is damaged from {start_s:.2f} to {end_s:.2f} s")
+
+
+@dataclass(frozen=True)
+class VideoEntry:
+    """What the video table says of one source."""
+
+    group: str = ""
+    split: str = ""  # train, test, skip, or not stated
+    stretches: Spans = WHOLE  # the times that are used
+    origin: str = ""  # the file and line that give its split, for messages
+
+
+@dataclass(frozen=True, eq=False)
+class Signatures:
+    """Small likenesses of F frames of one source, in order: its samples, and every frame of a few seconds."""
+
+    time_s: np.ndarray  # (F,)
+    thumbnails: np.ndarray  # (F, rows, columns), grey
+    layouts: np.ndarray  # (F, D): the same much smaller, as unit vectors
+    colours: np.ndarray  # (F, D): histograms, which change less as the head turns
+    distinctive: np.ndarray  # (F,): it shows people, and differs from the frames around it
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the split needs to know from the frames."""
+
+    copies: tuple[tuple[str, str], ...]  # pairs of sources that have a frame in common
+    people: dict[str, Spans]  # when each source shows people
 
 
 @dataclass(frozen=True)
