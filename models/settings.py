@@ -29,6 +29,11 @@ class Settings:
     labels: str = setting(
         "", "Receivers to score against: CSV, CVAT XML or COCO JSON. For RunWhy, its table.", is_path=True
     )
+    video_table: str = setting(
+        "",
+        "A CSV that groups videos, holds them out, skips them or lists the stretches to use.",
+        is_path=True,
+    )
     study: str = setting(
         "", "Clicks from `egopass label --study` for the report: a file, or a folder of them.", is_path=True
     )

@@ -12,6 +12,7 @@ from tasks.student.poses import InferPoses
 from tasks.student.score import ScoreTest
 from tasks.student.teacher import AggregatePrior, RenderPseudoGT
 from tasks.student.train import TrainFCN
+from tasks.survey import SignFrames, SurveyFootage
 from tasks.tracking.passes import FindPasses
 from tasks.tracking.tracks import TrackPlayers
 
@@ -27,7 +28,9 @@ __all__ = [
     "RunExperiments",
     "RunWhy",
     "ScoreTest",
+    "SignFrames",
     "Stage",
+    "SurveyFootage",
     "TrackPlayers",
     "TrainFCN",
     "VideoStage",

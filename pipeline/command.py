@@ -22,6 +22,7 @@ from tasks.core.project import check_is_workdir, resolve_settings
 from tasks.core.publishing import check_room, owns_top, publish, publishers, vanished_note
 from tasks.core.stage import PROJECT_PARAMETERS, Stage
 from tasks.student.frames import damage_lines
+from tasks.survey import SurveyFootage
 from tasks.why.stage import WhyStage
 
 log = logging.getLogger("egopass")
@@ -82,6 +83,12 @@ class Command:
     @cached_property
     def needed(self) -> list[Stage]:
         return walk(self.named)
+
+    def up_to_the_survey(self) -> list[Stage]:
+        """What comes before the split. Labelled frames go along, so that the networks load once."""
+        surveys = [each for each in self.needed if isinstance(each, SurveyFootage)]
+        kinds = {type(each) for each in walk(surveys)}
+        return [each for each in self.needed if type(each) in kinds]
 
     def to_redo(self) -> list[Stage]:
         """What is forced, or else the records of failure or damage whose video has been repaired since."""

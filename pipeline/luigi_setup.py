@@ -3,6 +3,7 @@
 import argparse
 import logging
 import sys
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from types import TracebackType
@@ -18,6 +19,7 @@ from storage.core.errors import explaining_os_errors
 from tasks.core.parameters import RUN_ID, Task
 from tasks.core.scheduling import tasks_for
 from tasks.core.stage import Stage
+from tasks.survey import SurveyFootage
 
 log = logging.getLogger("egopass")
 
@@ -52,6 +54,23 @@ class Finish(Task):
         with explaining_os_errors(self.command.project.workdir):
             self.command.finish()
         self.is_done = True
+
+
+class Gather(Task):
+    """The root of a part of a command's graph."""
+
+    _visible_in_registry = False
+
+    def __init__(self, stages: Sequence[Stage]) -> None:
+        super().__init__()
+        self.stages = stages
+        self.task_id = f"Gather_{RUN_ID}"
+
+    def requires(self) -> list[luigi.Task]:
+        return tasks_for(self.stages)
+
+    def complete(self) -> bool:
+        return all(each.complete() for each in self.stages)
 
 
 class Once(argparse.Action):
@@ -102,8 +121,26 @@ def start(stage_class: type[Stage], parameters: dict[str, Any]) -> Finish:
     command = Command.parse(stage_class, parameters)
     notes = command.notes()
     command.begin()
+    if any(isinstance(each, SurveyFootage) and not each.complete() for each in command.needed):
+        # The survey decides the split, and so the names of all later files.
+        if early_notes := [note for note in notes if note != command.project.note]:
+            log.info("%s", "\n".join(early_notes))
+        first = command.up_to_the_survey()
+        _build(first)
+        is_redone = command.force and not set(first).isdisjoint(command.to_redo())
+        command = Command.parse(stage_class, parameters | {"force": command.force and not is_redone})
+        notes = [command.project.note]
+        command.begin()
     log.info("%s", "\n".join(notes))
     return Finish(command)
+
+
+def _build(stages: Sequence[Stage]) -> None:
+    """With the command line's workers and scheduler. A task that fails has said why."""
+    options = {} if CmdlineParser.get_instance() else {"local_scheduler": True, "log_level": "WARNING"}
+    luigi.build([Gather(stages)], **options)
+    if not all(each.complete() for each in stages):
+        sys.exit(1)
 
 
 def _one_line_for_ctrl_c(

@@ -50,7 +50,10 @@ def build(goal, workdir, **flags):
     """A command line's work in this process, which saves importing torch. Says whether it succeeded."""
     from pipeline.luigi_setup import stage_classes, start
 
-    return run_tasks(start(stage_classes()[goal], {"workdir": str(workdir), **flags}))
+    try:
+        return run_tasks(start(stage_classes()[goal], {"workdir": str(workdir), **flags}))
+    except SystemExit:  # a task failed before the split was known
+        return False
 
 
 def run_tasks(*tasks, workers=1):

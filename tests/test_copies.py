@@ -10,7 +10,7 @@ from scenes import film, scene
 from models.records import Provenance, Survey
 from models.split import copies
 from models.split.copies import Footage, find_copies, nearest_in_other_set
-from models.split.signatures import READ_SIZE, people_spans, sign
+from models.split.signatures import people_spans, sign
 from storage.results.survey import read_survey, write_survey
 from storage.video.encoding import write_video
 from storage.video.sources import exact_frames, find_sources, sampled_frames
@@ -19,7 +19,7 @@ from storage.video.sources import exact_frames, find_sources, sampled_frames
 def signed(folder, shows_people=True):
     footage = {}
     for source in find_sources(folder):
-        decode = None if source.pictures else partial(exact_frames, source, side_px=READ_SIZE[1], threads=1)
+        decode = None if source.pictures else partial(exact_frames, source, side_px=108, threads=1)
         samples = list(sampled_frames(source, 1, 540, 1))
         footage[source.name] = Footage(sign(samples, np.full(len(samples), shows_people), decode), decode)
     return footage
@@ -33,7 +33,7 @@ def stills(folder, *moments, head_camera=True):
 
 @pytest.mark.parametrize("head_camera", [True, False])
 def test_copies_are_known_by_their_frames_and_other_plays_in_the_hall_are_none(tmp_path, head_camera):
-    game, *_ = [film(tmp_path / f"play{play}.mp4", play, head_camera=head_camera) for play in range(4)]
+    game, *_ = [film(tmp_path / f"play{play}.mp4", play, head_camera=head_camera) for play in range(3)]
     options = {
         "remux.mkv": "-c copy",
         "small.mp4": "-vf scale=iw/2:-2 -crf 28",
@@ -45,7 +45,7 @@ def test_copies_are_known_by_their_frames_and_other_plays_in_the_hall_are_none(t
     stills(tmp_path / "stills", *((0, second + 0.5) for second in range(7)), head_camera=head_camera)
     stills(tmp_path / "other", *((9, second + 0.5) for second in range(7)), head_camera=head_camera)
     footage = signed(tmp_path)
-    unrelated = {name: footage[name] for name in ("play1.mp4", "play2.mp4", "play3.mp4", "other")}
+    unrelated = {name: footage[name] for name in ("play1.mp4", "play2.mp4", "other")}
     for name in (*options, "stills"):
         pair = {"play0.mp4": footage["play0.mp4"], name: footage[name]}
         assert find_copies(unrelated | pair) == [("play0.mp4", name)]

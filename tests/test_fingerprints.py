@@ -13,6 +13,8 @@ from tasks.core.graph import walk
 ORDER = [
     "ExtractFrames",
     "InferPoses",
+    "SignFrames",
+    "SurveyFootage",
     "AggregatePrior",
     "RenderPseudoGT",
     "TrainFCN",
@@ -62,6 +64,7 @@ CHANGES = {
     "seeds": (2, set(), {}),
     "resnet101": ("resnet101.a1_in1k", set(), {}),
     "labels": ("LABELS", from_stage("ScoreTest"), {}),
+    "video_table": ("TABLE", from_stage("AggregatePrior"), {}),
     "study": ("STUDY", {"BuildReport"}, {}),
     "videos": ("COPY", set(), {}),
 }
@@ -75,6 +78,7 @@ def stale(small_game, tmp_path):
     files = {
         "FILE": "weights",
         "LABELS": "\n".join([header, *rows, f"{video},{time_s},1,1,20,20,test"]),
+        "TABLE": f"video,start_s,end_s\na,1,3\n{video},{time_s},",
         "STUDY": f"participant,video,time_s,x,y\nAnn,{video},{time_s},1,1",
         **{f"POSES/{name}.json": "[]" for name in "abc"},
     }

@@ -79,7 +79,7 @@ def test_the_top_never_holds_a_result_of_other_settings(project):
     assert rerun(run, "TrainFCN", seed=1) == ["model"]
     assert not (run / "scores.json").exists() and not (run / "report.html").exists()
     lines = run_egopass("status", run).stdout.splitlines()
-    assert [line.split()[1] for line in lines[4:]] == ["done"] * 5 + ["stale"] * 2
+    assert [line.split()[1] for line in lines[lines.index("") + 1 :]] == ["done"] * 7 + ["stale"] * 2
 
 
 def test_status_says_why(project):

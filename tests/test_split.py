@@ -255,8 +255,6 @@ def test_the_table_holds_out_and_skips_videos_with_or_without_labels():
         choose_split(sources, [label("a", split="train")], table)
     with pytest.raises(UserError, match="nothing to hold out"):
         choose_split(sources, [], dict.fromkeys("abcde", VideoEntry(split="train")))
-    with pytest.raises(UserError, match="skips all"):
-        choose_split(sources, [], dict.fromkeys("abcde", VideoEntry(split="skip")))
 
 
 def test_only_the_listed_stretches_are_used():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from models.errors import UserError
 from models.records import END_S, Label, Source, Survey, VideoEntry
 from models.split.in_time import Clock, clock_of
-from models.split.parts import Part, Split, by_source, labels_in, spoken
+from models.split.parts import Part, Split, by_source, copies_text, labels_in, spoken
 from models.split.units import Unit, units
 
 HELD_OUT_SHARE = 0.2  # without labels; whole units may come to half of this, or twice
@@ -37,8 +37,6 @@ def choose_split(
     unreadable = {source.name for source in sources if source.failure}
     marked = {*labelled, *(name for name, entry in table.items() if entry.split)}
     everything = units([each for each in sources if not each.failure or each.name in marked], table, survey)
-    if not everything:
-        raise UserError("The video table skips all the footage that can be read; leave some in.")
     labels_of = {
         unit: labels_in(unit.part, [label for name in unit.part for label in labelled.get(name, [])])
         for unit in everything
@@ -209,7 +207,5 @@ def _holding_out(everything: list[Unit], held_out: list[Unit], rule: str) -> Spl
     )
 
 
-def _copies(*some: Unit, most: int = 3) -> str:
-    pairs = [pair for unit in some for pair in unit.copies]
-    named = ", ".join(f"{spoken(a)} and {spoken(b)} show the same scenes" for a, b in pairs[:most])
-    return named + (f" (and {len(pairs) - most} more pairs)" if len(pairs) > most else "")
+def _copies(*some: Unit) -> str:
+    return copies_text([pair for unit in some for pair in unit.copies])

@@ -64,6 +64,11 @@ def spoken(name: str) -> str:
     return "the pictures" if name == "." else name
 
 
+def copies_text(pairs: Sequence[tuple[str, str]], most: int = 6) -> str:
+    named = ", ".join(f"{spoken(a)} and {spoken(b)} show the same scenes" for a, b in pairs[:most])
+    return named + (f" (and {len(pairs) - most} more pairs)" if len(pairs) > most else "")
+
+
 def _listed(part: Part, most: int = 6) -> str:
     names = [_described(name, spans) for name, spans in list(part.items())[:most]]
     return ", ".join(names) + (f" and {len(part) - most} more" if len(part) > most else "") or "nothing"

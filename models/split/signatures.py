@@ -8,7 +8,6 @@ import numpy as np
 
 from models.records import Frame, Signatures, Spans
 
-READ_SIZE = (192, 108)  # frames need be read no larger than this
 THUMBNAIL_SIZE, LAYOUT_SIZE, COLOUR_SIZE = (96, 54), (16, 9), (32, 18)
 BLACK_LEVEL, USUAL_CONTRAST = 32, 50.0
 NOISE_LEVELS, NOISE_SHARE = 2.0, 0.25  # what compression changes: in grey, and of the details nearby
@@ -41,7 +40,7 @@ def sign(samples: Iterable[Frame], shows_people: np.ndarray, decode: Decode | No
         (each.time_s, *_small(each)) for each in distinct(decode(probes_s)) if each.time_s not in sampled_s
     ]
     rows.sort(key=lambda row: row[0])
-    sample_before = np.searchsorted(found.time_s, [row[0] for row in rows], side="right") - 1
+    sample_before = np.searchsorted(found.time_s, np.array([row[0] for row in rows]), side="right") - 1
     return _signatures(rows, shows_people[sample_before], is_video=True)
 
 
@@ -64,7 +63,7 @@ def thumbnail(frame: Frame) -> np.ndarray:
 def _without_bars(pixels: np.ndarray) -> np.ndarray:
     """An editor pads a picture of another shape with black, on two opposite sides."""
     lit = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) > BLACK_LEVEL
-    top, left = (min(each.argmax(), each[::-1].argmax()) for each in (lit.any(1), lit.any(0)))
+    top, left = (min(each.argmax(), np.flip(each).argmax()) for each in (lit.any(1), lit.any(0)))
     return pixels[top : len(pixels) - top, left : pixels.shape[1] - left]
 
 

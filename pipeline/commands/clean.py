@@ -92,8 +92,8 @@ def unused(main: Stage, jobs: Sequence[Job], active: Sequence[Job]) -> list[Unus
     kept |= _last_results(goals)
     # The files of a user's own stages are theirs to remove.
     ours = {name for name, each in stage_classes().items() if each.is_ours()}
-    # A video may be out of reach only for now.
-    away = {each.name for each in project.sources if each.failure}
+    # A video may be out of reach, or skipped, only for now.
+    away = {each.name for each in project.sources if each.failure} | {each.name for each in project.skipped}
     away.update(missing_footage(project, read_published(workdir), list(unreadable(stages))))
     what = {
         path: " of ".join(filter(None, (provenance.stage, provenance.source)))

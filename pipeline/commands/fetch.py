@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from models.records import Label, Source
+from models.records import WHOLE, Label, Source
 from models.settings import Settings
-from models.split import WHOLE, Split
+from models.split import Split
 from pipeline.commands import add_settings, given_settings
 from pipeline.goals import RunAll, RunExperiments, RunWhy
 from storage.core.downloads import CONVERTED_FOLDER
@@ -37,7 +37,7 @@ def run(args: Namespace) -> None:
         given_settings(args), args.preset, args.workdir and args.workdir.expanduser().resolve()
     )
     # The machine with the network may not see the footage.
-    check_paths(replace(settings, videos="", labels="", study="", poses="", models=""))
+    check_paths(replace(settings, videos="", labels="", video_table="", study="", poses="", models=""))
     only_why = bool(args.workdir and settings.labels and not settings.videos)
     wanted = {
         RunAll: not only_why,

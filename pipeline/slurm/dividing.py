@@ -48,7 +48,7 @@ def new_jobs(
     for group in in_groups([each for each in missing if name_of(each) not in coming]):
         count = min(max(math.ceil(footage_s(group) / FOOTAGE_PER_TASK_S), 1), MAX_ARRAY_TASKS)
         batches = [list(map(name_of, batch)) for batch in balanced(group, count)]
-        needs = walk(each for stage in group for each in stage.inputs)
+        needs = walk(each for stage in group for each in stage.prerequisites)
         jobs[Job(folder, len(jobs), group[0].title, batches, list(map(name_of, needs)))] = group[0].slurm
     last = Job(folder, len(jobs), f"{title}.finish", [[]], list(map(name_of, needed)))
     if jobs or not any((job.title, job.needs) == (last.title, last.needs) for job, _ in underway):

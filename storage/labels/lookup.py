@@ -30,7 +30,7 @@ class Lookup:
         for source in sources:
             for index, name in enumerate(source.pictures or [source.name]):
                 self._exact[name] = (source, index if source.pictures else None)
-                parts = _folded(name).split("/")
+                parts = folded(name).split("/")
                 endings = {"/".join(parts[start:]) for start in range(len(parts))}
                 for key in endings | {ending.rsplit(".", 1)[0] for ending in endings}:
                     self._loose[key].append(name)
@@ -70,7 +70,7 @@ class Lookup:
     def _matches(self, name: str) -> list[str]:
         if name in self._exact:
             return [name]
-        wanted = _folded(name)
+        wanted = folded(name)
         return self._loose.get(wanted) or self._by_longer_path(wanted) or self._by_upload(wanted)
 
     def _by_longer_path(self, wanted: str) -> list[str]:
@@ -80,8 +80,8 @@ class Lookup:
             name
             for cut in range(1, len(parts))
             for name in self._loose.get("/".join(parts[cut:]), [])
-            if f"/{_folded(self._whole_path(name))}".endswith("/" + "/".join(parts[cut - 1 :]))
-            and _folded(name).count("/") == len(parts) - cut - 1
+            if f"/{folded(self._whole_path(name))}".endswith("/" + "/".join(parts[cut - 1 :]))
+            and folded(name).count("/") == len(parts) - cut - 1
         ]
 
     def _by_upload(self, wanted: str) -> list[str]:
@@ -98,7 +98,7 @@ class Lookup:
         return str(source.path if picture is None else picture_path(source, picture))
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """Windows types backslashes, and macOS stores an accent apart from its letter."""
     return unicodedata.normalize("NFC", PurePosixPath(name.replace("\\", "/")).as_posix()).casefold()
 

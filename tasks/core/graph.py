@@ -17,7 +17,7 @@ def walk(tasks: Iterable["Stage"]) -> list["Stage"]:
 
     def visit(stage: "Stage") -> None:
         if stage.fingerprint not in ordered:
-            for each in stage.inputs:
+            for each in stage.prerequisites:
                 visit(each)
             ordered[stage.fingerprint] = stage
 
@@ -31,7 +31,9 @@ def in_groups(stages: Sequence["Stage"]) -> list[list["Stage"]]:
     """The videos of one stage and settings together, each group after all that it needs."""
     depths: dict[str, int] = {}
     for stage in walk(stages):
-        depths[stage.fingerprint] = 1 + max((depths[each.fingerprint] for each in stage.inputs), default=0)
+        depths[stage.fingerprint] = 1 + max(
+            (depths[each.fingerprint] for each in stage.prerequisites), default=0
+        )
     groups = defaultdict(list)
     for stage in sorted(stages, key=lambda each: depths[each.fingerprint]):
         alike = stage.all_settings if stage.is_per_video else stage.fingerprint

@@ -2,19 +2,20 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from models.errors import UserError
-from models.records import Click, Label, Source
+from models.records import Click, Label, Source, Survey, VideoEntry
 from models.settings import Settings
-from models.split import Split, by_source, choose_split
+from models.split import Split, Unit, by_source, choose_split, copies_text, labels_in, units
 from models.why.vocabulary import Vocabulary
 from storage.core.hashing import digest, many_files_id
 from storage.core.workdir import SETTINGS_FILE, read_newest_run, read_probes
 from storage.labels.clicks import read_study
 from storage.labels.matching import Lookup, read_labels
+from storage.labels.video_table import read_video_table
 from storage.labels.why_table import WhyTable
 from storage.pose_import.files import find_pose_files
 from storage.video.sources import Probes, find_sources
@@ -52,6 +53,9 @@ class Project:
     probes: Probes = field(default_factory=dict)
     passed_over: str = ""  # a line on the files that are not read
     labels_note: str = ""  # how many were read
+    table: dict[str, VideoEntry] = field(default_factory=dict)  # by source
+    skipped: list[Source] = field(default_factory=list)  # by the table; `sources` and `labels` lack them
+    survey: Survey | None = None  # until there is one, the split is provisional
     previous_run: str = ""  # the id of the last run that had started in the folder
 
     @cached_property
@@ -66,6 +70,17 @@ class Project:
             [vars(self.settings), inputs, marks, astuple(self.split), list(map(astuple, self.clicks))]
         )
 
+    def with_split(self, survey: Survey | None) -> "Project":
+        split = choose_split(self.sources, self.labels, self.table, survey)
+        study, tests = self.settings.study, split.test_labels(self.labels)
+        clicks = read_study(Path(study), [*self.sources, *self.skipped], tests) if study else []
+        return replace(self, split=split, survey=survey, clicks=clicks)
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        """The readable footage, in the pieces that no split may divide."""
+        return units(self.readable, self.table, self.survey)
+
     @cached_property
     def readable(self) -> list[Source]:
         return [source for source in self.sources if not source.failure]
@@ -75,6 +90,19 @@ class Project:
         """For `train` and `test`, the labels of each video."""
         parts = {"train": self.split.train_labels(self.labels), "test": self.split.test_labels(self.labels)}
         return {part: by_source(labels) for part, labels in parts.items()}
+
+    def extracted_labels(self, part: str, name: str) -> list[Label]:
+        """A video's labels in that part and outside its stretches, so that new stretches cost no frames."""
+        used = self.labels_of[part][name]
+        if name not in self.table:
+            return used
+        labels = self._labels_by_name[name]
+        unused = set(labels) - set(labels_in({name: self.table[name].stretches}, labels))
+        return sorted([*used, *unused], key=lambda label: label.time_s)
+
+    @cached_property
+    def _labels_by_name(self) -> dict[str, list[Label]]:
+        return by_source(self.labels)
 
     @cached_property
     def test_labels(self) -> list[Label]:
@@ -86,11 +114,21 @@ class Project:
 
     def source(self, name: str) -> Source:
         """By its path under the videos folder, or by a file name that is unique there."""
-        return self._by_name.get(name) or Lookup(self.sources).find(name, "--only")[0]
+        found = self._by_name.get(name) or Lookup([*self.sources, *self.skipped]).find(name, "--only")[0]
+        if found.name not in self._by_name:
+            raise UserError(f"The video table skips {found.name}; change its row, or name another video.")
+        return found
 
     @property
     def note(self) -> str:
-        return f"Split: {self.why_table.split if self.why_table else self.split}"
+        skipped = f"The video table skips {len(self.skipped)} more." if self.skipped else ""
+        split = self.why_table.split if self.why_table else str(self.split)
+        return " ".join(filter(None, ("Split:", split, skipped, self.copies_note)))
+
+    @property
+    def copies_note(self) -> str:
+        copies = self.survey.copies if self.survey else ()
+        return f"Copies: {copies_text(copies)}." if copies else ""
 
 
 def resolve_settings(workdir: str, flags: Mapping[str, object], preset: str = "") -> tuple[Path, Settings]:
@@ -112,7 +150,7 @@ def check_is_workdir(workdir: Path) -> None:
 
 
 def open_footage(workdir: Path, settings: Settings, on_gpu: bool = False) -> Project:
-    """Reads the videos' headers and the labels, and writes nothing."""
+    """Reads the videos' headers and the labels, and writes nothing. `with_split` completes it."""
     videos, labels_file = _inputs(workdir, settings)
     probes = read_probes(workdir)
     passed_over, labels_notes = list[str](), list[str]()
@@ -121,15 +159,19 @@ def open_footage(workdir: Path, settings: Settings, on_gpu: bool = False) -> Pro
     if not readable:
         raise UserError(f"Nothing under {videos} can be read: {sources[0].name}: {sources[0].failure}.")
     labels = read_labels(labels_file, sources, labels_notes) if labels_file else []
-    split = choose_split(sources, labels)
+    table = read_video_table(Path(settings.video_table), sources) if settings.video_table else {}
+    skipped = {name for name, entry in table.items() if entry.split == "skip"}
+    readable = [source for source in readable if source.name not in skipped]
+    if not readable:
+        raise UserError(f"{settings.video_table} skips all the footage that can be read; leave some in.")
     return Project(
         workdir,
         settings,
         on_gpu,
-        sources,
-        labels,
-        split,
-        clicks=read_study(Path(settings.study), sources, split.test_labels(labels)) if settings.study else [],
+        [source for source in sources if source.name not in skipped],
+        [label for label in labels if label.source not in skipped],
+        table=table,
+        skipped=[source for source in sources if source.name in skipped],
         pose_files=_pose_files(Path(settings.poses), readable) if settings.poses else {},
         probes=probes,
         passed_over="".join(passed_over),

@@ -46,7 +46,11 @@ def check_room(task: Stage) -> None:
 
 def missing_footage(project: Project, record: Published, failed: Sequence[str] = ()) -> list[str]:
     """The videos behind the published results that have vanished, or can no longer be read."""
-    working = {source.name: source.content_id for source in project.readable if source.name not in failed}
+    working = {
+        each.name: each.content_id
+        for each in (*project.readable, *project.skipped)
+        if each.name not in failed
+    }
     ids = set(working.values())
     return [name for name, content in record.footage.items() if name not in working and content not in ids]
 

@@ -55,7 +55,9 @@ def dependencies(stage: "Stage") -> list[luigi.Task]:
         delete(stage.forced(), walk([stage]))
     own = [task for each in stage.members for task in flatten(each.requires())]
     stands_for_all = stage.is_per_video and not stage.only and not stage.is_batch
-    behind = walk([stage] if stands_for_all else [each for member in stage.members for each in member.inputs])
+    behind = walk(
+        [stage] if stands_for_all else [each for member in stage.members for each in member.prerequisites]
+    )
     return [*tasks_for(behind), *(task for task in own if not isinstance(task, StageParameters))]
 
 

@@ -35,7 +35,17 @@ from tasks.core.project import Project, open_footage, resolve_settings
 S = TypeVar("S", bound=luigi.Task)
 
 # A clone that changes one of these works on another project.
-PROJECT_PARAMETERS = {"workdir", "preset", "device", "force", "videos", "labels", "study", "poses"}
+PROJECT_PARAMETERS = {
+    "workdir",
+    "preset",
+    "device",
+    "force",
+    "videos",
+    "labels",
+    "video_table",
+    "study",
+    "poses",
+}
 
 
 class Stage(StageParameters):
@@ -94,11 +104,23 @@ class Stage(StageParameters):
         values = dict(self.get_param_values(self.get_params(), args, kwargs))
         flags = {name: value for name in FIELDS if (value := values[name]) is not None}
         on_gpu = devices(values["device"] or "auto") != ["cpu"]
-        if not project:
-            with explaining_os_errors(Path(values["workdir"] or ".")):
-                project = self.open_project(values["workdir"] or "", flags, values["preset"] or "", on_gpu)
-        self._set_up(project, project.settings, values, {}, self.substitutes)
+        with explaining_os_errors(Path(values["workdir"] or ".")):
+            opened = project or self.open_project(
+                values["workdir"] or "", flags, values["preset"] or "", on_gpu
+            )
+            self._set_up(opened, opened.settings, values, {}, self.substitutes)
+            if not project and opened.sources:
+                self._choose_split()
         self.check()
+
+    def _choose_split(self) -> None:
+        """It takes stages to name the survey's file. None of those depends on the split, so they are kept."""
+        from tasks.survey import stored_survey
+
+        project = self.project.with_split(stored_survey(self))
+        for stage in (self, *self._known.values()):
+            if isinstance(stage, Stage):
+                stage.project = project
 
     @classmethod
     def open_project(cls, workdir: str, flags: Mapping[str, object], preset: str, on_gpu: bool) -> Project:
@@ -189,6 +211,11 @@ class Stage(StageParameters):
     def inputs(self) -> list["Stage"]:
         """One for each file that it requires."""
         return [each for task in flatten(self.requires()) if isinstance(task, Stage) for each in task.members]
+
+    @property
+    def prerequisites(self) -> list["Stage"]:
+        """Its inputs, and any stage that must be done first but does not decide its file."""
+        return self.inputs
 
     @cached_property
     def provenance(self) -> Provenance:

@@ -58,7 +58,7 @@ class VideoStage(Stage):
     @property
     def video_labels(self) -> list[Label]:
         """With `labelled`, one for each of its frames."""
-        return self.project.labels_of[self.labelled][self.source.name] if self.labelled else []
+        return self.project.extracted_labels(self.labelled, self.source.name) if self.labelled else []
 
     def check(self) -> None:
         if self.labelled not in (None, "train", "test"):

@@ -9,7 +9,7 @@ import numpy as np
 from models.evaluation.frame_scores import judge
 from models.evaluation.summary import score_table, summarise
 from models.evaluation.verdict import model_score
-from models.records import Frame, PosedFrame
+from models.records import Frame, Label, PosedFrame
 from models.split import within
 from models.teacher import TEACHER_SETTINGS, pseudo_ground_truth
 from storage.core.hashing import digest
@@ -26,9 +26,10 @@ from tasks.student.loading import load_student
 from tasks.student.poses import poses_for
 from tasks.student.teacher import AggregatePrior, taught_poses
 from tasks.student.train import TrainFCN
+from tasks.survey import SplitStage
 
 
-class ScoreTest(Stage):
+class ScoreTest(SplitStage):
     """The student, the teacher and two baselines on the held-out footage."""
 
     kind, uses = "scores", (*TEACHER_SETTINGS, "facing")
@@ -89,7 +90,7 @@ class ScoreTest(Stage):
                 label.labelled_by == CONFIRMED
                 for poses in needs["poses"]
                 if not poses.failure()
-                for label in poses.requires().row_labels()
+                for label in self._scored_labels(poses).values()
             ),
             "simulated": any(source.simulated for source in self.project.sources),
             "split": {
@@ -111,6 +112,11 @@ class ScoreTest(Stage):
             if name in names
         }
 
+    def _scored_labels(self, poses: Stage) -> dict[int, Label]:
+        """By their rows. The file also holds the labelled frames outside the video table's stretches."""
+        tests = set(self.project.labels_of["test"].get(poses.source_name, ()))
+        return {row: label for row, label in enumerate(poses.requires().row_labels()) if label in tests}
+
     def test_frames(self) -> Iterator[tuple[str, int, Frame, PosedFrame, np.ndarray | None]]:
         """Each frame to score: its video, its row there, its pixels, its people and its label."""
         needs, labels = self.requires(), self.project.labels_of["test"]
@@ -119,9 +125,7 @@ class ScoreTest(Stage):
             name, posed = poses.source_name, taught_poses(poses, self.settings)
             boxes: dict[int, np.ndarray | None]
             if labels:
-                boxes = {
-                    row: np.array(label.box_xyxy) for row, label in enumerate(poses.requires().row_labels())
-                }
+                boxes = {row: np.array(label.box_xyxy) for row, label in self._scored_labels(poses).items()}
             else:
                 held_out = within(self.project.split.test[name], np.array([each.time_s for each in posed]))
                 boxes = {

@@ -19,6 +19,7 @@ from storage.results.poses import read_poses
 from tasks.core.stage import Stage
 from tasks.core.video_stage import VideoStage
 from tasks.student.poses import InferPoses, poses_for
+from tasks.survey import SplitStage
 
 
 def training_videos(stage: Stage) -> list[dict[str, str | None]]:
@@ -28,7 +29,7 @@ def training_videos(stage: Stage) -> list[dict[str, str | None]]:
     return [{"only": name, "labelled": "train" if labelled else None} for name in names]
 
 
-class AggregatePrior(Stage):
+class AggregatePrior(SplitStage):
     """Where people appear in the training videos."""
 
     kind, uses = "prior", ("prior_map", "train_frames")

@@ -37,6 +37,7 @@ from tasks.student.examples import training_examples
 from tasks.student.receivers import RenderLabels, RenderReceivers
 from tasks.student.starting import backbone_weights, starting_student
 from tasks.student.teacher import RenderPseudoGT, training_videos
+from tasks.survey import SplitStage
 
 if TYPE_CHECKING:
     from models.student.training import Trainer
@@ -50,7 +51,7 @@ SAVE_INTERVAL_S = 30.0
 STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGUSR2")  # Luigi keeps SIGUSR1 for itself
 
 
-class TrainFCN(Stage):
+class TrainFCN(SplitStage):
     """The student, trained on the teacher's maps."""
 
     kind, suffix = "model", ".safetensors"
