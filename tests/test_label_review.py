@@ -137,6 +137,15 @@ def test_a_mark_goes_to_the_nearest_detections_before_the_pages_own_lead(browser
             assert page.locator(".digit").count() == players
 
 
+def test_no_box_is_interpolated_while_the_head_turns(browser, videos, tmp_path):
+    tracked = [(time_s, np.arange(3), PLAYERS + np.tile([x, 0], 2)) for time_s, x in [(1, 0), (1.2, 30)]]
+    with visit(browser, write_hinted_page(videos, tmp_path / "out", lead_s=2.02, tracked=tracked)) as page:
+        mark_at(page, 3.2)
+        press(page, "1")
+        (row,) = saved_rows(page, tmp_path / "labels.csv")
+    assert (row["time_s"], row["x"]) == ("1.2", "50")
+
+
 def tracked_frame(step):
     """Five a second, of players who walk 20 px a second. Their order changes, and the last is hidden."""
     order = np.roll([0, 1, 2], step)

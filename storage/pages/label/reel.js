@@ -2,7 +2,7 @@
 
 const TYPED_TIME_SLACK_S = 0.0051; // as in storage/video/timeline.py
 const SNAP_S = 0.53; // reaches a sample wherever there is about one a second
-const MAX_TRACK_GAP_S = 0.3; // over a longer gap, a head turns too far for a box to be interpolated
+const MAX_TRACK_GAP_S = 0.3; // a longer one is a stretch that was not tracked
 
 // The index of the last of these rising values that is not above the limit, or else 0.
 function lastUpTo(values, limit) {
@@ -40,12 +40,12 @@ class Reel {
     return lastUpTo(this.times_s, time_s + Math.min(TYPED_TIME_SLACK_S, this.step_s / 2));
   }
 
-  // That frame if players are tracked in it, or else the nearest with detections, if one is near.
+  // That frame if players are tracked in it, or else the nearest that has boxes, if one is near.
   numberNear(time_s) {
     const away_s = (number) => Math.abs(this.times_s[number] - time_s);
     const exact = this.numberAt(time_s);
     if (this.trackedAt(exact).length) return exact;
-    const near = [...this.boxes.keys()].filter((number) => away_s(number) <= SNAP_S);
+    const near = [...this.boxes.keys(), ...this.trackedNumbers].filter((number) => away_s(number) <= SNAP_S);
     return near.sort((a, b) => away_s(a) - away_s(b))[0] ?? exact;
   }
 
@@ -61,10 +61,13 @@ class Reel {
     const [[from_s, before], [to_s, after]] = this.tracks.slice(index, index + 2);
     if (to_s - from_s > MAX_TRACK_GAP_S) return [];
     const share = (this.times_s[number] - from_s) / (to_s - from_s);
-    return before.flatMap(([track, ...box]) => {
+    const moves = before.flatMap(([track, ...box]) => {
       const later = after.find((player) => player[0] === track);
-      return later ? [box.map((value, side) => rounded(value + share * (later[side + 1] - value), 1))] : [];
+      return later ? [{ box, by: box.map((value, side) => later[side + 1] - value) }] : [];
     });
+    // While the head turns, a box that is interpolated would often miss its player.
+    if (moves.some(({ box, by }) => Math.max(...by.map(Math.abs)) > (box[2] - box[0]) / 2)) return [];
+    return moves.map(({ box, by }) => box.map((value, side) => rounded(value + share * by[side], 1)));
   }
 
   sizeOf(number) {
