@@ -137,7 +137,7 @@ class TrackedFrame:
 
 @dataclass(frozen=True)
 class Label:
-    """The receiver's box in the frame about 2 s before a pass."""
+    """The receiver's box in the frame about the lead before a pass."""
 
     source: str  # the video's path under the videos folder, or the picture's folder
     time_s: float
@@ -146,6 +146,7 @@ class Label:
     origin: str = ""  # the file and line, for messages
     release_s: float | None = None  # when the ball leaves the wearer's hands, where that is known
     labelled_by: str = ""  # "confirmed" where the frame and the box came from a found pass
+    drawn_s: float | None = None  # where it was moved to another lead: the time to which its box belongs
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,6 +41,7 @@ class Settings:
         "", "A folder of pretrained models, as `egopass fetch` fills it, in place of downloads.", is_path=True
     )
 
+    lead_s: float = setting(2.0, "How many seconds before the pass a prediction is made.", limits=(0.2, 5))
     sample_fps: float = setting(1.0, "Frames taken from each second of video.", limits=(0.001, 60))
     frame_side_px: int = setting(540, "Larger frames are stored with this shorter side.", limits=(64, 4320))
 

@@ -64,7 +64,7 @@ def peaks(scores: np.ndarray, frame: PosedFrame, shape: tuple[int, ...]) -> np.n
 
 def receiver_map(frame: PosedFrame) -> np.ndarray:
     """A Gaussian in the box of the frame's first person, who is known to get the pass."""
-    return peaks(np.eye(len(frame.people))[0], frame, MAP_SIZE[::-1])
+    return peaks(np.eye(1, len(frame.people))[0], frame, MAP_SIZE[::-1])
 
 
 def confidence_map(frame: PosedFrame) -> np.ndarray:

@@ -17,6 +17,7 @@ from tasks.student.poses import InferPoses
 from tasks.student.score import ScoreTest
 from tasks.student.teacher import RenderPseudoGT
 from tasks.tracking.passes import FindPasses
+from tasks.tracking.tracks import TrackPlayers
 
 Record = dict[str, Any]
 
@@ -50,6 +51,10 @@ class Run:
         """The teacher's `map` of each sampled frame, read when the record is."""
         name, path = self._file(RenderPseudoGT, video)
         return _OnDemand(len(records.map_times(path)), lambda row: records.map_record(name, path, row))
+
+    def tracks(self, video: str) -> list[Record]:
+        """One for each person in each tracked frame."""
+        return records.track_records(*self._file(TrackPlayers, video))
 
     def passes(self) -> list[Record]:
         """One for each pass by the wearer that a model found, in all the videos."""

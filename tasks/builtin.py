@@ -3,11 +3,13 @@
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from models.records import Label
+from models.settings import Settings
 from storage.core.atomic import write_if_changed
 from storage.labels.matching import labels_csv
 from storage.video.encoding import write_video
@@ -38,7 +40,7 @@ def film_builtin(folder: Path) -> None:
     pool = ProcessPoolExecutor(min(cores(), len(jobs)), multiprocessing.get_context("spawn"))
     with pool, progress("Filming the built-in game", len(jobs), "videos") as tracker:
         for some in pool.map(film_game, *zip(*jobs, strict=True)):
-            labels += some
+            labels += [replace(each, release_s=round(each.time_s + Settings.lead_s, 3)) for each in some]
             tracker.advance()
     write_if_changed(folder / LABELS, labels_csv(labels).encode())
 

@@ -42,6 +42,7 @@ CHANGES = {
     "mmpose_model": ("rtmpose-t", from_stage("InferPoses"), MMPOSE),
     "mmpose_checkpoint": ("FILE", from_stage("InferPoses"), MMPOSE),
     "poses": ("POSES", from_stage("InferPoses"), {}),
+    "lead_s": (1, PASSES | from_stage("ScoreTest"), {}),
     "track": ("all", PASSES, {}),
     "prior_map": ("boxes", from_stage("AggregatePrior"), {}),
     **{

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.evaluation import intervals, scoring
 from models.evaluation.frame_scores import METHOD_NAMES, STUDENT, TEACHER, FrameScore, headline_method, shares
-from models.evaluation.verdict import findings, headline
+from models.evaluation.verdict import findings, headline, lead_limits
 from models.records import PosedFrame
 
 
@@ -77,6 +77,7 @@ def score_table(summary: dict[str, Any]) -> str:
         lines.append(f"{'a random player':<22}{summary['chance'][measure]:>10.3f}")
     if "detector" in summary:
         lines.append(_row("receiver detected", summary["detector"]["recall"], summary["detector"]["ci95"]))
+    lines += [f"\n{limit} {meaning}" for limit, meaning in lead_limits(summary)]
     if unused := summary["split"]["unused_labels"]:
         lines += ["", f"{unused} more labels lie outside the test set; no box of theirs was used."]
     return "\n".join(lines)

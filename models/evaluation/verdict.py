@@ -91,6 +91,7 @@ def limits(summary: Mapping[str, Any], found_passes: int | None) -> Iterator[tup
             "boxed. That flatters the share of receivers detected, and every method's accuracy. For an "
             "independent score, mark the test videos' passes yourself.",
         )
+    yield from lead_limits(summary)
     if found_passes == 0:
         yield (
             "No pass by the wearer was found in the training videos.",
@@ -98,10 +99,24 @@ def limits(summary: Mapping[str, Any], found_passes: int | None) -> Iterator[tup
         )
 
 
+def lead_limits(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    if moved := summary.get("moved"):
+        yield (
+            f"Labels made for another lead: {moved}, of which {summary['lost']} could not be scored.",
+            "A tracker followed each receiver to this lead, and those whom it lost are left out. It follows "
+            "only detected players, and may swap them. For an independent score, label at this lead.",
+        )
+    if unknown := summary.get("of_unknown_lead"):
+        yield (
+            f"Labels that do not say when the ball was released: {unknown}.",
+            "They are scored at their own times, whatever the lead. Give them a column `release_s`.",
+        )
+
+
 def model_score(summary: Mapping[str, Any]) -> dict[str, Any]:
     """What a model file says of itself. It gets passed around, so this names no video."""
     about = {name: summary[name] for name in ("measure", "n", "simulated", "confirmed")}
-    about["videos"] = len(summary["by_video"])
+    about |= {"videos": len(summary["by_video"]), "lead_s": summary["settings"]["lead_s"]}
     sentences = [headline(summary), *(each["claim"] for each in findings(summary))]
     if summary["n"]:
         method = headline_method(summary["methods"])

@@ -14,15 +14,14 @@ from models.game.gym import build_gym, draw_gym
 from models.game.render import Box, draw_play, flatten, visible_box
 from models.game.simulation import WEARER, Event, Game, play
 from models.records import Size
+from models.settings import Settings
 
-__all__ = ["LEAD_S", "WEARER", "Event", "Game", "Shot", "film", "film_play", "play"]
-
-LEAD_S = 2.0
+__all__ = ["WEARER", "Event", "Game", "Shot", "film", "film_play", "play"]
 
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """One frame. It has a box only LEAD_S before a pass by the wearer to someone who is in view."""
+    """One frame. It has a box only the default lead before a pass by the wearer to someone who is in view."""
 
     pixels: np.ndarray  # (rows, columns, 3) RGB uint8
     receiver_xyxy: Box | None
@@ -42,7 +41,7 @@ def film_play(
     rng = random.Random(f"looks {seed}")
     looks, panels = dress(rng, game.players.shape[1]), build_gym(rng)
     passes = (event for event in game.events if event.kind == "wearer_pass")
-    receivers = {round((event.release_s - LEAD_S) * fps): event.receiver for event in passes}
+    receivers = {round((event.release_s - Settings.lead_s) * fps): event.receiver for event in passes}
     for index in range(round(duration_s * fps)):
         moment = game.at(index / fps)
         camera = head_camera(moment, size, field_of_view_deg)

@@ -9,7 +9,6 @@ from pathlib import Path
 from models.errors import UnreadableSource, UserError
 from models.records import Frame, Label, Source
 from models.split import by_source
-from models.tracking.passes import LEAD_S
 from pipeline.command import main_goal
 from storage.core.workdir import SETTINGS_FILE, mark_as_output
 from storage.pages.label import page as label
@@ -61,6 +60,7 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
         out = out or path / IN_WORKDIR
     else:
         sources, hints, remembered = find_sources(path), {}, None
+    lead_s = resolve({}, "", path if _is_workdir(path) else None).lead_s
     labels = None if labels == NO_LABELS else labels or remembered
     rows = label.starting_rows(labels, sources) if labels else []
     out = _claimed(out or DEFAULT_OUT)
@@ -69,7 +69,7 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
     for source in sources:
         with _skipping_if_unreadable(source):
             reels[source] = label.reel(source, hints.get(source.name, label.Hints()), out)
-    label.write_label_page(out, path, list(reels.values()), labels, rows, LEAD_S)
+    label.write_label_page(out, path, list(reels.values()), labels, rows, lead_s)
     names = {name for source in reels for name in source.pictures or [source.name]}
     if absent := [row["video"] for row in rows if row["video"] not in names]:
         log.warning("%s names footage that is not here, such as %s. Those rows are kept.", labels, absent[0])
@@ -82,7 +82,7 @@ def label_page(path: Path, out: Path | None, labels: Path | None) -> None:
             reels[source] = label.reel(source, hints.get(source.name, label.Hints()), out)
         if not reels[source]["url"]:
             del reels[source]
-        label.write_label_page(out, path, list(reels.values()), labels, rows, LEAD_S)
+        label.write_label_page(out, path, list(reels.values()), labels, rows, lead_s)
 
 
 def study_page(path: Path, out: Path | None, labels: Path | None) -> None:
@@ -93,7 +93,7 @@ def study_page(path: Path, out: Path | None, labels: Path | None) -> None:
     if not tests:
         raise UserError(f"{path} has no test labels; make some with `egopass label`, and pass --labels FILE.")
     out = _claimed(out or path / IN_WORKDIR)
-    study.write_study_page(out, _test_frames(readable, tests, settings.frame_side_px), LEAD_S)
+    study.write_study_page(out, _test_frames(readable, tests, settings.frame_side_px), settings.lead_s)
     print(f"Send {out / study.PAGE} to each participant. It needs no other file.")
 
 

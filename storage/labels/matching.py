@@ -200,7 +200,11 @@ def box_cells(box_xyxy: Iterable[float]) -> list[float]:
     return [round(float(value), 1) for value in (x1, y1, x2 - x1, y2 - y1)]
 
 
-def labels_csv(labels: Iterable[Label]) -> str:
+def labels_csv(labels: Sequence[Label]) -> str:
     """For labels of videos."""
-    rows = [(label.source, label.time_s, *box_cells(label.box_xyxy), label.split) for label in labels]
-    return csv_text([("video", "time_s", "x", "y", "w", "h", "split"), *rows])
+    header = ["video", "time_s", "x", "y", "w", "h", "split"]
+    header += ["release_s"] * any(label.release_s is not None for label in labels)
+    rows = [
+        (each.source, each.time_s, *box_cells(each.box_xyxy), each.split, each.release_s) for each in labels
+    ]
+    return csv_text([header, *(row[: len(header)] for row in rows)])

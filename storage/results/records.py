@@ -46,6 +46,18 @@ def pose_records(video: str, path: Path) -> list[Record]:
     ]
 
 
+def track_records(video: str, path: Path) -> list[Record]:
+    from storage.results.tracks import stream_tracks
+
+    return [
+        _place(video, frame.time_s)
+        | _box(box)
+        | {"score": float(score), "track": int(track), "kit": int(kit)}
+        for frame in stream_tracks(path)
+        for box, score, track, kit in zip(frame.boxes_xyxy, frame.scores, frame.track, frame.kit, strict=True)
+    ]
+
+
 def map_times(path: Path) -> np.ndarray:
     return read_arrays(path, "", "time_s")["time_s"]
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from models.errors import UserError
+from models.lead import at_lead
 from models.records import Click, Label, Source, Survey, VideoEntry
 from models.settings import Settings
 from models.split import Split, Unit, by_source, choose_split, copies_text, labels_in, units
@@ -158,7 +159,7 @@ def open_footage(workdir: Path, settings: Settings, on_gpu: bool = False) -> Pro
     readable = [source for source in sources if not source.failure]
     if not readable:
         raise UserError(f"Nothing under {videos} can be read: {sources[0].name}: {sources[0].failure}.")
-    labels = read_labels(labels_file, sources, labels_notes) if labels_file else []
+    labels = at_lead(read_labels(labels_file, sources, labels_notes), settings.lead_s) if labels_file else []
     table = read_video_table(Path(settings.video_table), sources) if settings.video_table else {}
     skipped = {name for name, entry in table.items() if entry.split == "skip"}
     readable = [source for source in readable if source.name not in skipped]

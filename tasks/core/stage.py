@@ -45,6 +45,7 @@ PROJECT_PARAMETERS = {
     "video_table",
     "study",
     "poses",
+    "lead_s",
 }
 
 

@@ -19,11 +19,12 @@ from tasks.core.stage import Stage
 from tasks.core.video_stage import VideoStage
 from tasks.student.frames import ExtractFrames
 from tasks.student.poses import poses_for
+from tasks.tracking.labels import followers, label_boxes
 from tasks.tracking.passes import FindPasses
 
 
 class ExtractPassFrames(VideoStage):
-    """The frames about 2 s before each found pass."""
+    """The frames about the lead before each found pass."""
 
     kind, uses, reads_video, slurm = "frames", ("frame_side_px",), True, ExtractFrames.slurm
 
@@ -60,8 +61,9 @@ class RenderLabels(VideoStage):
 
     kind = "pseudo_gt"
 
-    def requires(self) -> dict[str, Stage]:
-        return {"frames": self.clone(ExtractFrames), "poses": poses_for(self)}
+    def requires(self) -> dict[str, Any]:
+        followed = followers(self, str(self.labelled), [self.source_name])
+        return {"frames": self.clone(ExtractFrames), "poses": poses_for(self), "followed": followed}
 
     def depends_on(self) -> dict[str, Any]:
         return {"labels": digest([label.box_xyxy for label in self.video_labels])}
@@ -73,12 +75,14 @@ class RenderLabels(VideoStage):
 
     def run(self) -> None:
         frames = []
-        for frame, label in zip(
-            read_poses(self.input()["poses"].path), self.clone(ExtractFrames).row_labels(), strict=True
-        ):
+        posed, boxes = read_poses(self.input()["poses"].path), label_boxes(self.clone(ExtractFrames))
+        for frame, box in zip(posed, boxes, strict=True):
+            if box is None:
+                frames.append(replace(frame, people=People.nobody()))
+                continue
             # The label stands first, in place of its detection.
-            others = frame.people.boxes_xyxy[~matches(frame, np.array(label.box_xyxy))]
-            frames.append(replace(frame, people=People.of_boxes(np.vstack([label.box_xyxy, others]))))
+            others = frame.people.boxes_xyxy[~matches(frame, box)]
+            frames.append(replace(frame, people=People.of_boxes(np.vstack([box, others]))))
         _write_receivers(self, frames)
 
 

@@ -1,15 +1,16 @@
 """ScoreTest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from models.evaluation.frame_scores import judge
+from models.evaluation.frame_scores import FrameScore, judge
 from models.evaluation.summary import score_table, summarise
 from models.evaluation.verdict import model_score
 from models.records import Frame, Label, PosedFrame
+from models.settings import Settings
 from models.split import within
 from models.teacher import TEACHER_SETTINGS, pseudo_ground_truth
 from storage.core.hashing import digest
@@ -27,14 +28,15 @@ from tasks.student.poses import poses_for
 from tasks.student.teacher import AggregatePrior, taught_poses
 from tasks.student.train import TrainFCN
 from tasks.survey import SplitStage
+from tasks.tracking.labels import followers, label_boxes
 
 
 class ScoreTest(SplitStage):
     """The student, the teacher and two baselines on the held-out footage."""
 
-    kind, uses = "scores", (*TEACHER_SETTINGS, "facing")
+    kind, uses = "scores", (*TEACHER_SETTINGS, "facing", "lead_s")
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
-    version = 3
+    version = 4
     publishes = ("scores.json", "scores.csv", "model.safetensors")
 
     def requires(self) -> dict[str, Any]:
@@ -44,11 +46,17 @@ class ScoreTest(SplitStage):
             poses_for(self, only=name, labelled="test" if labelled else None)
             for name in labelled or self.project.split.test
         ]
-        return {"model": self.clone(TrainFCN), "prior": self.clone(AggregatePrior), "poses": poses}
+        return {
+            "model": self.clone(TrainFCN),
+            "prior": self.clone(AggregatePrior),
+            "poses": poses,
+            "followed": followers(self, "test", list(labelled)),
+        }
 
     def depends_on(self) -> dict[str, Any]:
         labels = [
-            (each.source, each.time_s, each.box_xyxy, each.labelled_by) for each in self.project.test_labels
+            (each.source, each.time_s, each.box_xyxy, each.labelled_by, each.release_s is None)
+            for each in self.project.test_labels
         ]
         split = self.project.split
         return {"labels": digest([labels, self._unused_labels]), "split": digest([split.test, split.rule])}
@@ -83,7 +91,9 @@ class ScoreTest(SplitStage):
                     "cmes": predict_map(student, frame.pixels)[0],
                     "pseudo_gt": pseudo_ground_truth(posed, prior, self.settings),
                 }
-                frame_scores.append(judge(name, row, posed, label, maps))
+                frame_scores.append(
+                    judge(name, row, posed, label, maps, same_kit=_same_kit(frame, posed, label))
+                )
                 tracker.advance()
         summary = summarise(frame_scores, labelled=bool(labels)) | {
             "confirmed": sum(
@@ -92,6 +102,7 @@ class ScoreTest(SplitStage):
                 if not poses.failure()
                 for label in self._scored_labels(poses).values()
             ),
+            **self._lead_counts(frame_scores),
             "simulated": any(source.simulated for source in self.project.sources),
             "split": {
                 "description": str(split),
@@ -102,6 +113,14 @@ class ScoreTest(SplitStage):
             "settings": self._settings_used(),
         }
         write_frame_scores(self.path, self.provenance, summary, frame_scores)
+
+    def _lead_counts(self, scored: Sequence[FrameScore]) -> dict[str, int]:
+        """Of the labels that were, or may have been, made for another lead."""
+        labels = self.project.test_labels
+        moved = sum(each.drawn_s is not None for each in labels)
+        unknown = sum(each.release_s is None for each in labels) * (self.settings.lead_s != Settings.lead_s)
+        counts = {"moved": moved, "lost": len(labels) - len(scored)} if moved else {}
+        return counts | ({"of_unknown_lead": unknown} if unknown else {})
 
     def _settings_used(self) -> dict[str, Any]:
         """Those of every stage behind it. Folders stay out, since scores get passed around."""
@@ -125,7 +144,8 @@ class ScoreTest(SplitStage):
             name, posed = poses.source_name, taught_poses(poses, self.settings)
             boxes: dict[int, np.ndarray | None]
             if labels:
-                boxes = {row: np.array(label.box_xyxy) for row, label in self._scored_labels(poses).items()}
+                at_lead = label_boxes(poses.requires())
+                boxes = {row: at_lead[row] for row in self._scored_labels(poses) if at_lead[row] is not None}
             else:
                 held_out = within(self.project.split.test[name], np.array([each.time_s for each in posed]))
                 boxes = {
@@ -136,3 +156,9 @@ class ScoreTest(SplitStage):
             frames = read_frames(poses.requires().path, list(boxes))
             for (row, box), frame in zip(boxes.items(), frames, strict=True):
                 yield name, row, frame, posed[row], box
+
+
+def _same_kit(frame: Frame, posed: PosedFrame, label_xyxy: np.ndarray | None) -> np.ndarray | None:
+    from models.evaluation.kits import dressed_like
+
+    return None if label_xyxy is None else dressed_like(frame.pixels, posed, label_xyxy)

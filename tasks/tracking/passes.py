@@ -12,7 +12,7 @@ from tasks.tracking.tracks import TrackPlayers, check_has_video
 class FindPasses(VideoStage):
     """The wearer's passes in each video, and who caught them."""
 
-    kind, version = "passes", 2
+    kind, version, uses = "passes", 2, ("lead_s",)
     slurm = Resources(cpus=1, memory_gb=4, time_min=60)
     publishes = (PASSES_FILE,)
 
@@ -42,11 +42,13 @@ class FindPasses(VideoStage):
             return "No pass by the wearer was found."
         return (
             f"The wearer's passes: {len(passes)}, of which {sum(bool(each.times_s) for each in passes)} show "
-            "the receiver about 2 s before.\nThey are model-labelled: confirm them with `egopass label`."
+            f"the receiver about {self.settings.lead_s:g} s before.\n"
+            "They are model-labelled: confirm them with `egopass label`."
         )
 
     def run(self) -> None:
         from models.tracking.passes import find_passes
         from storage.results.tracks import stream_tracks
 
-        write_passes(self.path, self.provenance, find_passes(stream_tracks(self.requires().path)))
+        found = find_passes(stream_tracks(self.requires().path), self.settings.lead_s)
+        write_passes(self.path, self.provenance, found)

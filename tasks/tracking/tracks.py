@@ -34,7 +34,8 @@ class TrackPlayers(VideoStage):
 
     @property
     def uses(self) -> list[str]:
-        return ["track", *pretrained.detector_settings(self.all_settings)]
+        stretches = ["lead_s"] if self.all_settings.track == "passes" else []
+        return ["track", *stretches, *pretrained.detector_settings(self.all_settings)]
 
     def requires(self) -> InferPoses:
         return poses_for(self)
@@ -89,12 +90,11 @@ def video_tracks(
 ) -> Iterator[TrackedFrame]:
     """`posed` are the video's frames that the detector has seen already. There may be none."""
     from models.tracking import scan
-    from models.tracking.passes import LEAD_S
     from models.tracking.tracker import MAX_GAP_S
     from models.tracking.tracks import track
 
     video = Video(source.path)
-    timeline, lead_s = video.timeline, LEAD_S if settings.track == "passes" else None
+    timeline, lead_s = video.timeline, settings.lead_s if settings.track == "passes" else None
     if lead_s is not None and not 0 < timeline.step_s <= MAX_GAP_S:
         log.warning("%s has too few frames a second to show a pass.", source.name)
         return iter(())
