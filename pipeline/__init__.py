@@ -1,6 +1,6 @@
 """What users call: the Luigi stages and goals, and the egopass command."""
 
-from pipeline.goals import RunAll, RunExperiments, RunWhy
+from pipeline.goals import CrossValidate, RunAll, RunExperiments, RunWhy
 from pipeline.luigi_setup import hook_command_line
 from pipeline.run import Run
 from tasks.core.logs import set_up_logging
@@ -19,6 +19,7 @@ from tasks.tracking.tracks import TrackPlayers
 __all__ = [
     "AggregatePrior",
     "BuildReport",
+    "CrossValidate",
     "ExtractFrames",
     "FindPasses",
     "InferPoses",

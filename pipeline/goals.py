@@ -1,14 +1,18 @@
 """The goals: stages that stand for a whole job, and put its results at the work folder's top."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import luigi
 
 from storage.core.h5 import create_h5
+from storage.results.feature_cache import remove_features
 from tasks.core.graph import walk
+from tasks.core.project import Project
 from tasks.core.publishing import owns_top, publish, publishers
 from tasks.core.stage import Stage
+from tasks.cross_validation import PoolFolds, ReportBoth, ReportFolds
 from tasks.experiments import ReportExperiments, TabulateExperiments
 from tasks.report.page import BuildReport
 from tasks.student.poses import InferPoses
@@ -34,6 +38,10 @@ class Goal(Stage):
         if owns_top(self.project):
             publish(self, goals_in_use(self))
 
+    def _has_current(self, stage: type[Stage]) -> bool:
+        """A goal's report keeps the section that another goal has added, for as long as that is current."""
+        return (self.project.workdir / stage.kind).is_dir() and self.clone(stage).complete()
+
 
 # Luigi does not run a goal that is complete, but another's results may have taken the top since.
 Goal.event_handler(luigi.Event.DEPENDENCY_PRESENT)(Goal.publish)
@@ -58,11 +66,14 @@ class RunExperiments(Goal):
     kind = "goals"
 
     def requires(self) -> ReportExperiments:
-        return self.clone(ReportExperiments)
+        return self.clone(ReportBoth if self._has_current(PoolFolds) else ReportExperiments)
 
     def check(self) -> None:
         super().check()
         self.requires().check()
+
+    def describe(self) -> str:
+        return self.clone(TabulateExperiments).describe()
 
     def forced(self) -> Sequence[Stage]:
         """Its own trainings and tables, and nothing that it shares with RunAll."""
@@ -70,8 +81,37 @@ class RunExperiments(Goal):
         return [
             each
             for each in walk([self])
-            if isinstance(each, TrainFCN | TabulateExperiments) and each != shared
+            if isinstance(each, TrainFCN | TabulateExperiments) and each != shared and not each.project.fold
         ]
+
+
+class CrossValidate(Goal):
+    """Holds out each group of the video table in turn, or a few folds of recordings, and pools the scores."""
+
+    kind = "goals"
+
+    @classmethod
+    def open_project(cls, *args: Any, **kwargs: Any) -> Project:
+        return replace(super().open_project(*args, **kwargs), shares_features=True)
+
+    def requires(self) -> ReportFolds:
+        return self.clone(ReportBoth if self._has_current(TabulateExperiments) else ReportFolds)
+
+    def check(self) -> None:
+        super().check()
+        self.requires().check()
+
+    def describe(self) -> str:
+        return self.clone(PoolFolds).describe()
+
+    def forced(self) -> Sequence[Stage]:
+        """The folds' trainings and the pooled result, and nothing that they share with RunAll."""
+        pooled, shared = self.clone(PoolFolds), self.clone(TrainFCN)
+        return [pooled, *(each for each in walk([pooled]) if isinstance(each, TrainFCN) and each != shared)]
+
+    def run(self) -> None:
+        remove_features(self.clone(TrainFCN).features_folder)
+        super().run()
 
 
 class RunWhy(Goal, WhyStage):
@@ -92,6 +132,7 @@ def all_goals(stage: Stage) -> list[tuple[Stage, str]]:
         (stage.clone(RunAll), ""),
         (passes, FindPasses.kind),
         (stage.clone(RunExperiments), TabulateExperiments.kind),
+        (stage.clone(CrossValidate), PoolFolds.kind),
     ]
 
 

@@ -9,9 +9,10 @@ from pipeline.command import main_goal
 from storage.results import records
 from storage.results.frames import frame_times
 from storage.results.published import RECORD_FILE, read_published
-from storage.results.scores import score_records
+from storage.results.scores import read_summary, score_records
 from tasks.core.graph import latest_files
 from tasks.core.stage import Stage
+from tasks.cross_validation import PoolFolds
 from tasks.student.frames import ExtractFrames
 from tasks.student.poses import InferPoses
 from tasks.student.score import ScoreTest
@@ -70,6 +71,13 @@ class Run:
                 return list(score_records(self.workdir / origin[1]))
         return list(score_records(self._made(self._goal.clone(ScoreTest))))
 
+    def cross_validation(self) -> list[Record]:
+        """Like scores(), for the frames of all the folds, each with the `group` that was held out."""
+        path = self._made(self._goal.clone(PoolFolds), "CrossValidate")
+        folds = read_summary(path)["split"]["folds"]
+        group_of = {video: group for group, videos in folds.items() for video in videos}
+        return [{"group": group_of[each["video"]]} | each for each in score_records(path)]
+
     def _file(self, stage_class: type[Stage], video: str) -> tuple[str, Path]:
         source = self._goal.project.source(video)
         if source.failure:
@@ -78,11 +86,11 @@ class Run:
         earlier = latest_files(stage) if self._is_first_release else {}
         return source.name, earlier.get(source.name) or self._made(stage)
 
-    def _made(self, stage: Stage) -> Path:
+    def _made(self, stage: Stage, goal: str = "") -> Path:
         if not stage.complete():
             raise UserError(
-                f"{stage.title} has not run with the present footage and settings; "
-                f"run `luigi --module pipeline {stage.title} --workdir {self.workdir}`."
+                f"{goal or stage.title} has not run with the present footage and settings; "
+                f"run `luigi --module pipeline {goal or stage.title} --workdir {self.workdir}`."
             )
         if why := stage.failure():
             raise UserError(f"{stage.source_name} was left out: {why}.")

@@ -8,8 +8,8 @@ from footage import posed_frame
 from models.evaluation.frame_scores import judge
 from models.evaluation.summary import summarise
 from models.records import Frame, Provenance
-from storage.pages.report.page import write_report
 from storage.results.frames import write_frames
+from tasks.report.contents import write_report
 
 BOXES = [[40 + 150 * place, 100, 100 + 153 * place, 260] for place in range(4)]
 STAMP = "0123456789abcdef"

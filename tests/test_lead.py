@@ -42,13 +42,13 @@ def test_a_label_follows_its_player_or_is_lost():
 
 
 def test_a_confirmed_pass_is_scored_at_another_lead(project):
-    _, _, first, *_ = (project / "labels.csv").read_text().splitlines()
-    time_s = float(first.split(",")[1])
-    (project / "labels.csv").write_text(f"video,time_s,x,y,w,h,split,release_s\n{first},{time_s + 2}\n")
+    label = (project / "labels.csv").read_text().splitlines()[-2]
+    time_s = float(label.split(",")[1])
+    (project / "labels.csv").write_text(f"video,time_s,x,y,w,h,split,release_s\n{label},{time_s + 2}\n")
     assert build("ScoreTest", project / "run", lead_s=1.6)
     summary, row = json.loads((project / "run/scores.json").read_text()), Run(project / "run").scores()[0]
     assert (summary["n"], summary["moved"], summary["lost"], summary["settings"]["lead_s"]) == (1, 1, 0, 1.6)
-    assert row["time_s"] == round(time_s + 0.4, 6) and row["answer_x"] != float(first.split(",")[2])
+    assert row["time_s"] == round(time_s + 0.4, 6) and row["answer_x"] != float(label.split(",")[2])
 
 
 def test_team_mates_are_told_by_their_clothes():
@@ -56,3 +56,4 @@ def test_team_mates_are_told_by_their_clothes():
     for (x1, y1, x2, y2), colour in zip(boxes, [(200, 30, 30), (30, 30, 200), (195, 32, 30)], strict=True):
         pixels[y1 // 2 : y2 // 2, x1 // 2 : x2 // 2] = colour
     assert dressed_like(pixels, posed_frame(boxes), np.array(boxes[0])).tolist() == [True, False, True]
+    assert dressed_like(pixels, posed_frame(boxes[:2]), np.array(boxes[0])) is None

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from models.evaluation.frame_scores import FrameScore
 from models.evaluation.intervals import paired_difference
+from models.evaluation.records import FrameScore
 from models.evaluation.summary import alike
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from models.evaluation.frame_scores import CAUSES, FrameScore
 from models.evaluation.intervals import share
+from models.evaluation.records import CAUSES, FrameScore
 from models.evaluation.summary import alike
 
 CONFIDENCE_EDGES = (0.0, 0.3, 0.5, 0.7, 0.9, 1.0)

@@ -1,12 +1,13 @@
 """Adds up the held-out frames' scores, and says them in words."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from models.evaluation import intervals, scoring
-from models.evaluation.frame_scores import METHOD_NAMES, STUDENT, TEACHER, FrameScore, headline_method, shares
+from models.evaluation.frame_scores import shares
+from models.evaluation.records import METHOD_NAMES, STUDENT, TEACHER, FrameScore, headline_method, in_order
 from models.evaluation.verdict import findings, headline, lead_limits
 from models.records import PosedFrame
 
@@ -18,11 +19,6 @@ def probabilities(heat: np.ndarray, frame: PosedFrame) -> np.ndarray:
 
 def alike(frames: Sequence[FrameScore]) -> Sequence[Hashable]:
     return intervals.clusters([each.video for each in frames], [each.time_s for each in frames])
-
-
-def in_order(by_method: Mapping[str, Any]) -> dict[str, Any]:
-    """As people read them, with the headline method first."""
-    return {name: by_method[name] for name in METHOD_NAMES if name in by_method}
 
 
 def summarise(

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from models.evaluation.frame_scores import BASELINES, METHOD_NAMES, headline_method
 from models.evaluation.intervals import FEW_VIDEOS
+from models.evaluation.records import BASELINES, METHOD_NAMES, headline_method
 
 FEW_FRAMES = 100
 GUESSES = {"centre": "the player nearest the centre", "largest": "the player who looks largest"}

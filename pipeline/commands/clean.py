@@ -20,6 +20,7 @@ from storage.core.atomic import PARTIAL_SUFFIX
 from storage.core.jobs import Job, all_jobs, submission_files
 from storage.core.provenance import stored_files
 from storage.pages.report.pictures import picture_folder
+from storage.results.feature_cache import SHARED_FOLDER
 from storage.results.published import read_published
 from storage.results.variants import Variant, scored_variants
 from tasks.core.graph import unreadable, walk
@@ -33,6 +34,7 @@ MODEL_KINDS = (TrainFCN.kind, TrainWhy.kind)
 SCORED = "a scored variant"
 # No lock tells whether a partial file's writer lives, but one that does writes far more often than this.
 ABANDONED_AFTER_S = 3600
+FEATURES_KEPT_S = 86_400  # the folds read them long after the last was written
 PARTIAL_FILES = "." + "[0-9a-f]" * 16 + PARTIAL_SUFFIX
 
 
@@ -110,11 +112,22 @@ def unused(main: Stage, jobs: Sequence[Job], active: Sequence[Job]) -> list[Unus
         if path.is_file() and not path.is_symlink()
     ]
     pictures = (picture_folder(workdir / BuildReport.kind, path) for path in what)
-    return files + [
-        Unused(folder, sum(each.stat().st_size for each in folder.glob("*.jpg")), "a report's pictures")
-        for folder in pictures
-        if folder.is_dir()
+    features = [
+        Unused(
+            folder, sum(each.stat().st_size for each in folder.glob("*.npy")), "of a stopped CrossValidate"
+        )
+        for folder in (workdir / SHARED_FOLDER).glob("[0-9a-f]" * 16)
+        if not active and time.time() - folder.stat().st_mtime > FEATURES_KEPT_S
     ]
+    return (
+        files
+        + features
+        + [
+            Unused(folder, sum(each.stat().st_size for each in folder.glob("*.jpg")), "a report's pictures")
+            for folder in pictures
+            if folder.is_dir()
+        ]
+    )
 
 
 def _scored(variant: Variant) -> str:
@@ -126,8 +139,8 @@ def _remove(path: Path) -> None:
     if not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    for picture in path.glob("[0-9]*.jpg"):
-        picture.unlink()
+    for each in (*path.glob("[0-9]*.jpg"), *path.glob("*.npy")):
+        each.unlink()
     with suppress(OSError):  # it holds a file of the user's
         path.rmdir()
 

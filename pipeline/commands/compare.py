@@ -7,12 +7,12 @@ from typing import Any
 
 from models.errors import UserError
 from models.evaluation.comparison import differing, on_shared_frames
-from models.evaluation.frame_scores import FrameScore
+from models.evaluation.records import FrameScore
 from models.evaluation.verdict import counted, standing
 from storage.core.hashing import digest
 from storage.results.scores import read_frame_scores
 from storage.results.variants import Variant, scored_variants
-from tasks.core.flags import shown
+from tasks.core.flags import FIELDS, shown
 from tasks.core.project import check_is_workdir
 
 HEADER = (
@@ -49,7 +49,14 @@ def run(args: Namespace) -> None:
 
 
 def _traits(variant: Variant) -> dict[str, Any]:
-    traits = {"stage": variant.stage, **variant.settings}
+    traits = {
+        "stage": variant.stage.replace("PoolFolds", "CrossValidate"),
+    }
+    traits |= {
+        name: "" if value is False and FIELDS[name].metadata["is_path"] else value
+        for name, value in variant.settings.items()
+        if name in FIELDS
+    }
     if train := variant.summary["split"].get("train"):
         traits["trained_on"] = f"{counted(len(train), 'video')} ({digest(train)[:4]})"
     return traits

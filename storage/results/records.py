@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from models.evaluation.frame_scores import NO_BOX
+from models.evaluation.records import NO_BOX
 from storage.core.h5 import read_arrays
 from storage.results.frames import read_frames
 from storage.results.maps import read_maps

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.evaluation.frame_scores import (
+from models.evaluation.records import (
     BASELINES,
     NO_BOX,
     NOT_DETECTED,
@@ -18,8 +18,8 @@ from models.evaluation.frame_scores import (
     TEACHER,
     FrameScore,
     Pick,
+    in_order,
 )
-from models.evaluation.summary import in_order
 from models.records import Provenance
 from storage.core.h5 import create_h5, open_h5, read_arrays, write_arrays
 from storage.core.table import csv_text

@@ -1,18 +1,15 @@
 """The scored variants that a work folder holds, under any settings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from models.evaluation.frame_scores import METHOD_NAMES, headline_method
+from models.evaluation.records import METHOD_NAMES, headline_method
 from models.records import Provenance
-from models.settings import Settings
 from storage.core.provenance import stored_files
 from storage.results.published import read_published
 from storage.results.scores import read_summary
-
-SETTINGS = {field.name for field in fields(Settings) if not field.metadata["is_path"]}
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class Variant:
     path: Path
     stage: str
     summary: dict[str, Any]
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # in a file of the first release, mixed with whatever else decided it
     is_current: bool  # whether it is the one at the work folder's top
 
     @property
@@ -57,7 +54,7 @@ def _settings_behind(provenance: Provenance, by_fingerprint: Mapping[str, Proven
     settings: dict[str, Any] = {}
     behind, seen = [provenance], set()
     for each in behind:
-        settings = {name: value for name, value in each.settings.items() if name in SETTINGS} | settings
+        settings = each.settings | settings
         new = [name for name in each.inputs if name in by_fingerprint and name not in seen]
         seen.update(new)
         behind += [by_fingerprint[name] for name in new]

@@ -57,6 +57,8 @@ class Project:
     table: dict[str, VideoEntry] = field(default_factory=dict)  # by source
     skipped: list[Source] = field(default_factory=list)  # by the table; `sources` and `labels` lack them
     survey: Survey | None = None  # until there is one, the split is provisional
+    fold: str = ""  # the name of the fold whose split it has, in a cross-validation
+    shares_features: bool = False  # whether its trainings keep the backbone's features on disk for each other
     previous_run: str = ""  # the id of the last run that had started in the folder
 
     @cached_property

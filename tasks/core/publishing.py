@@ -19,9 +19,10 @@ MAX_NAMED = 10
 
 
 def publishers(tasks: Sequence[Stage]) -> list[Stage]:
-    """The stages behind these tasks whose results belong at the top. Variants of other settings are not."""
+    """The stages behind these tasks whose results belong at the top: no fold, and no other settings."""
     stages = [each for each in walk(tasks) if each.publishes and each.all_settings == tasks[0].all_settings]
-    return list(dict.fromkeys(each.clone(only=None) if each.only else each for each in stages))
+    own = (each for each in stages if not each.project.fold)
+    return list(dict.fromkeys(each.clone(only=None) if each.only else each for each in own))
 
 
 def owns_top(project: Project) -> bool:

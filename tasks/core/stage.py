@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
@@ -19,6 +20,7 @@ from luigi.task import flatten
 from models.errors import Damaged, UserError
 from models.records import Provenance
 from models.settings import Settings
+from models.split import Split
 from storage.core.errors import explaining_os_errors
 from storage.core.h5 import damaged
 from storage.core.hashing import digest
@@ -172,6 +174,15 @@ class Stage(StageParameters):
             values = self._values_for(wanted, settings) | parameters
             stage._set_up(self.project, settings, values, self._known, self.substitutes)
         return self._known[key]
+
+    def in_fold(self, cls: type[S], name: str, split: Split) -> S:
+        """Like clone(), with another split. Whatever does not go by the split keeps its file."""
+        key = ("fold", name)
+        if key not in self._known:
+            self._known[key] = (replace(self.project, split=split, fold=name, clicks=[]), {})
+        root = copy(self)
+        root.project, root._known = self._known[key]
+        return root.variant(cls, self._asked)
 
     def _values_for(self, cls: type["Stage"], settings: Settings) -> dict[str, Any]:
         """The parameters from which Luigi could construct it again."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from models.drawing import paint
-from models.evaluation.frame_scores import STUDENT, TEACHER, FrameScore
+from models.evaluation.records import STUDENT, TEACHER, FrameScore
 from models.teacher import pseudo_ground_truth
 from storage.pages import picture_url
 from storage.results.frames import read_frames

@@ -7,12 +7,12 @@ from storage.core.hashing import digest
 from storage.core.tensors import read_tensors
 from storage.pages import picture_url
 from storage.pages.report.charts import line_chart
-from storage.pages.report.page import write_report
 from storage.results.maps import read_prior
 from storage.results.scores import read_frame_scores, read_summary
 from tasks.core.devices import Resources
 from tasks.core.graph import unreadable, walk
 from tasks.core.stage import Stage
+from tasks.report.contents import write_report
 from tasks.student.frames import ExtractFrames, damage_lines
 from tasks.student.score import ScoreTest
 from tasks.tracking.passes import FindPasses
@@ -56,6 +56,7 @@ class BuildReport(Stage):
             gallery=map_gallery(scores, frames, self.machine),
             passes=passes_section([each for each in walk([scores]) if isinstance(each, FindPasses)]),
             study=study_section(scores, frames, self.project.clicks),
+            folds=read_summary(needs["folds"].path) if "folds" in needs else None,
             experiments=read_summary(needs["experiments"].path) if "experiments" in needs else None,
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from models.drawing import paint
-from models.evaluation.frame_scores import FrameScore
+from models.evaluation.records import FrameScore
 from models.evaluation.study import Place, Question, agrees, disagreements, lands_in, participant_scores
 from models.records import Click
 from storage.pages import picture_url

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from models.evaluation.frame_scores import FrameScore, judge
+from models.evaluation.frame_scores import judge
+from models.evaluation.records import FrameScore
 from models.evaluation.summary import score_table, summarise
 from models.evaluation.verdict import model_score
 from models.records import Frame, Label, PosedFrame
@@ -109,6 +110,7 @@ class ScoreTest(SplitStage):
                 "train": list(split.train),
                 "test": list(split.test),
                 "unused_labels": self._unused_labels,
+                **({"fold": self.project.fold} if self.project.fold else {}),
             },
             "settings": self._settings_used(),
         }

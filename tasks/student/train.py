@@ -1,6 +1,7 @@
 """TrainFCN."""
 
 import logging
+import random
 import signal
 import threading
 import time
@@ -27,7 +28,7 @@ from storage.core.hashing import digest
 from storage.core.model_files import ModelFile
 from storage.core.tensors import read_tensors, write_tensors
 from storage.results.examples import Examples, Inputs
-from storage.results.feature_cache import FeatureCache
+from storage.results.feature_cache import SHARED_FOLDER, FeatureCache, SharedFeatures
 from storage.results.published import loss_csv
 from tasks.core.devices import Machine, Resources, keep_freed_memory, use_torch_threads
 from tasks.core.progress import progress
@@ -138,18 +139,38 @@ class TrainFCN(SplitStage):
         log.info("%s: %d frames, %s (%s), on %s.", self.title, schedule.frames, name, state, device)
         return Trainer(student, schedule, device)
 
+    @property
+    def features_folder(self) -> Path:
+        """The same for every fold."""
+        return self.project.workdir / SHARED_FOLDER / digest(self.declared)
+
+    def _feature_store(self) -> FeatureCache | SharedFeatures:
+        if self.project.shares_features:
+            return SharedFeatures(self.features_folder)
+        cache = _feature_cache(self.path.parent, self.machine)
+        if len(cache.slots) > MAX_KEPT_FRAMES:
+            cache.slots.clear()
+        return cache
+
     def _inputs(self, trainer: "Trainer", examples: Examples) -> Inputs:
         pictures = partial(examples.pictures, size=trainer.student.config.input_size)
         if not keeps_features(self.settings, trainer.schedule):
             return pictures
-        cache = _feature_cache(self.path.parent, self.machine)
-        if len(cache.slots) > MAX_KEPT_FRAMES:
-            cache.slots.clear()
+        cache = self._feature_store()
         frames = [examples.frame_of(index) for index in range(len(examples))]
-        new = {frame: np.array([index]) for index, frame in enumerate(frames) if frame not in cache.slots}
+        new = [
+            (frame, index)
+            for frame, index in {each: at for at, each in enumerate(frames)}.items()
+            if frame not in cache
+        ]
+        # Folds that train at the same time go in different orders, and skip what another has done.
+        random.Random(self.fingerprint).shuffle(new)
+        due = (each for each in new if each[0] not in cache)
         with progress(f"{self.title}, backbone", len(new), "frames") as tracker:
             # One at a time, so that a frame's features never depend on which others were new.
-            for frame, one in zip(new, read_ahead(pictures, new.values(), self.machine.threads), strict=True):
+            for frame, one in read_ahead(
+                lambda each: (each[0], pictures(np.array([each[1]]))), due, self.machine.threads
+            ):
                 cache.put(frame, trainer.features(np.stack(one))[0])
                 tracker.advance()
         return lambda indices: [cache.get(frames[index]) for index in indices]

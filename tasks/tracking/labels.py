@@ -30,7 +30,7 @@ class FollowLabels(VideoStage):
 
     @property
     def uses(self) -> list[str]:
-        return list(pretrained.detector_settings(self.all_settings))
+        return ["track", *pretrained.detector_settings(self.all_settings)]
 
     def requires(self) -> ExtractFrames:
         return self.clone(ExtractFrames)

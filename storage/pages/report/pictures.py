@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from models.evaluation.frame_scores import FrameScore
+from models.evaluation.records import FrameScore
 from storage.core.atomic import write_if_changed
 from storage.core.h5 import read_arrays
 from storage.pages import picture_url

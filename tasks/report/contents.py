@@ -1,12 +1,12 @@
-"""Writes the report."""
+"""What the report says of the scores."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from models.evaluation import mistakes, verdict
-from models.evaluation.frame_scores import METHOD_NAMES, FrameScore, headline_method
-from models.evaluation.summary import in_order
+from models.evaluation.folds import group_scores
+from models.evaluation.records import METHOD_NAMES, FrameScore, headline_method, in_order
 from models.records import Provenance
 from storage.pages import write_page
 from storage.pages.report.pictures import browsed_frames
@@ -25,6 +25,15 @@ def write_report(
 ) -> None:
     """`sections` are those of SECTIONS that this report has."""
     best, passes = headline_method(summary["methods"]), sections.get("passes")
+    if pooled := sections.pop("folds", None):
+        sections["folds"] = {
+            "summary": pooled,
+            "methods": in_order(pooled["methods"]),
+            "groups": group_scores(pooled),
+            "headline": verdict.headline(pooled),
+            "findings": verdict.findings(pooled),
+            "limits": list(verdict.limits(pooled, None)),
+        }
     write_page(
         path,
         "report/report.html",
