@@ -42,7 +42,7 @@ VIDEOS = {  # ffmpeg's options before and after the input, and how the page gets
 }
 # The last frame that can be reached, one picked by seconds and frames, and the first.
 WAYS_TO_A_PASS = (
-    ["Shift+ArrowRight", "Enter", "Shift+ArrowRight"],
+    ["Shift+ArrowRight", "Enter", "ArrowRight", "ArrowRight"],
     ["ArrowLeft", ",", "Enter", ",", ","],
     ["Shift+ArrowLeft", "Enter"],
 )

@@ -80,6 +80,6 @@ def test_a_study_is_scored_by_rebuilding_only_the_report(browser, project, tmp_p
     changed = {name.split("/")[0] for name, time in file_times(run).items() if before.get(name) != time}
     assert {name for name in changed if name[0] != "."} == {"goals", "report", "report.html", "settings.json"}
     with visit(browser, run / "report.html", NARROW) as page:
-        rows = [row.split("\t")[:3] for row in page.locator("#study tr").all_inner_texts()[1:3]]
+        rows = [row.locator("td").all_inner_texts()[:3] for row in page.locator("#study tr").all()[1:3]]
         assert rows == [["1 <b>Bo</b>", str(len(boxes)), "0.0%"], ["2 =Ann", str(len(boxes)), "100.0%"]]
         assert page.locator("#study figure").count() and not scrolls_sideways(page)
