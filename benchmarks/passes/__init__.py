@@ -1,1 +1,1 @@
-"""How well FindPasses finds the passes of simulated games."""
+"""How well TrackPlayers and FindPasses do, on simulated games or on any footage with its truth."""

@@ -1,4 +1,4 @@
-"""python -m benchmarks.passes FOLDER [PART ...] prints the tables of docs/passes.md.
+"""python -m benchmarks.passes FOLDER [PART ...] films simulated games, and scores FindPasses on them.
 
 The footage and the work folders stay in FOLDER, so a second run does only what is missing.
 """
@@ -7,8 +7,6 @@ import argparse
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-
-import numpy as np
 
 from benchmarks.passes import footage
 from benchmarks.passes.footage import Reel
@@ -20,14 +18,12 @@ from storage.labels.matching import labels_csv
 from tasks.builtin import film_game
 from tasks.core.devices import cores
 
-NBA_TRACKS = Path("../shared/data/nba_tracks")
-# The finder was developed on seeds from 200 to 229, and on the first two NBA games.
+# The finder was developed on seeds from 200 to 229, and on those of the built-in training games.
 SETS = {
     "plain": lambda: footage.whole_games(range(1000, 1023)),
     "30fps": lambda: footage.whole_games(range(1100, 1112), fps=30),
     "120deg": lambda: footage.whole_games(range(1200, 1224), field_of_view_deg=120),
     "cuts": lambda: footage.cut_games(range(1400, 1416)),
-    "nba": lambda: footage.nba_games(NBA_TRACKS, ["g10", "g11", "g12", "g13", "g14"], 120),
 }
 TRAINING_GAMES, TEST_SEEDS = 12, range(1500, 1524)
 
@@ -45,9 +41,8 @@ def finding(folder: Path, name: str) -> None:
     stage = FindPasses(workdir=workdir)
     found = stage.found()
     counts = sum((marks(reel, found[reel.name]) for reel in reels), Counter())
-    looked = np.nan
     length_s = sum(scene.duration_s for reel in reels for scene in reel.scenes)
-    figures = " | ".join(f"{share:.1%}" for share in (*shares(counts), looked))
+    figures = " | ".join(f"{share:.1%}" for share in shares(counts))
     print(f"| {name} | {counts['true']} | {figures} | {time_s / length_s:.2f} |", flush=True)
 
 
@@ -70,7 +65,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(SETS)} and hindsight. Default: all.")
     args = parser.parse_args()
-    print("| footage | passes | found | precision | with a box | right | of all found | looked at | time |")
+    print("| footage | passes | found | precision | with a box | right | of all found | time |")
     for part in args.parts or [*SETS, "hindsight"]:
         if part == "hindsight":
             hindsight(args.folder)

@@ -7,7 +7,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.passes import nba
 from models.game import Game, film_play, play
 from models.game.body import dress, pose
 from models.game.camera import head_camera
@@ -109,12 +108,3 @@ def _from_the_middle(seed: int, duration_s: int) -> Game:
     events = [replace(each, release_s=each.release_s - SKIPPED_S) for each in game.events]
     tracks = (track[skipped:] for track in (game.players, game.ball_xyz, game.pitch))
     return Game(*tracks, [each for each in events if each.release_s >= -CATCH_S])
-
-
-def nba_games(folder: Path, games: list[str], count: int) -> list[Reel]:
-    """Twelve plays to a video, each in the hall and the clothes of its video, so that the cuts are subtle."""
-    plays, length_s = nba.plays(folder, games)[:count], round(nba.BEFORE_S + nba.AFTER_S)
-    return [
-        Reel(f"{start}.mp4", [Scene(game, start, length_s) for game in plays[start : start + 12]])
-        for start in range(0, len(plays), 12)
-    ]

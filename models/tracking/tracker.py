@@ -104,7 +104,7 @@ class Tracker:
         turn_rad, pairs, gain = _best_match(
             self._tracks, places, errors, worn, plain, scores, rotation is not None
         )
-        present = min(len(places), sum(track.seen_s == last_s for track in self._tracks))
+        present = min((1 - crowded).sum(), sum(track.seen_s == last_s for track in self._tracks))
         if rotation is None and present > 1 and gain < MIN_GAIN * present:
             self._tracks, pairs, unbroken = [], {}, False
         for track in self._tracks:
