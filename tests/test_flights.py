@@ -53,11 +53,18 @@ def test_nobody_is_followed_back_across_a_cut():
     "ball_at",
     [
         thrown(HANDS, np.array([1.0, 6.0, 3.2]), 1.2),
+        lambda time_s: thrown(HANDS, np.array([1.0, 6.0, 3.2]), 1.2)(time_s) * (1 if time_s < 3.9 else -1),
         thrown(chest(GUARD), chest(FAR), 0.5),
         thrown(chest(GUARD), chest(MATE), 0.4),
         lambda time_s: np.array([0.1, 1.2 + 0.5 * np.sin(9 * time_s), 1.0 - 0.2 * np.sin(9 * time_s)]),
     ],
-    ids=["a shot over the mate", "between others", "away between others", "a dribble"],
+    ids=[
+        "a shot over the mate",
+        "a shot lost from view",
+        "between others",
+        "away between others",
+        "a dribble",
+    ],
 )
 def test_what_is_not_the_wearers_pass(ball_at):
     found = Scene(ball_at).passes()

@@ -76,6 +76,7 @@ def around_passes(frames: Iterable[Scanned], lead_s: float) -> Iterator[Scanned]
         ball_s = time_s if detected_m < np.inf else ball_s
         if each.colour:
             now_m = nearest_m(each.colour.find(each.frame.pixels, SCAN_SIDE_PX), each.frame.size)
+            now_m = min(now_m, detected_m)
             may_pass = last_m < NEAR_M and now_m > last_m + LEAVING_M_S * (time_s - last_s)
             before_s, after_s = lead_s + BEFORE_S, AFTER_S
         else:

@@ -11,6 +11,7 @@ from models.people.finder import BoxFinder
 from models.people.nms import SAME_BALL_IOU, share_inside
 from models.records import Frame, People, PosedFrame, TrackedFrame
 from models.tracking.ball import SEEN, BallTracker
+from models.tracking.ball_colour import BallColour, ColourLearner
 from models.tracking.camera import Camera
 from models.tracking.clothes import Kits, clothes, shirts
 from models.tracking.scan import Scanned, around_passes, scanned
@@ -37,23 +38,24 @@ def track(
 
 
 def _sightings(chosen: Iterator[Scanned], finder: BoxFinder) -> Iterator[Sighting]:
-    zoom = Zoom(finder.zoom_detector)
+    zoom, learner = Zoom(finder.zoom_detector), ColourLearner()
     while batch := list(islice(chosen, FRAMES_PER_BATCH)):
         new = iter(finder.posed([each.frame for each in batch if not each.posed]))
         for each in batch:
-            posed, size = each.posed or next(new), each.frame.size
+            posed, frame, colour = each.posed or next(new), each.frame, each.colour
             assert posed.balls is not None
-            people = posed.people.resized(posed.source_size, size)
-            balls = _with_colour(each, resized_balls(posed.balls, posed.source_size, size))
-            yield each, people, balls if each.colour else zoom(each.frame, people.boxes_xyxy, balls)
+            people = posed.people.resized(posed.source_size, frame.size)
+            balls = resized_balls(posed.balls, posed.source_size, frame.size)
+            if not colour:  # until the posed frames have taught it, the tracked ones do, and sooner
+                balls = zoom(frame, people.boxes_xyxy, balls)
+                learner.learn(frame.pixels, balls)
+                colour = learner.colour
+            yield each, people, _with_colour(colour, frame.pixels, balls) if colour else balls
 
 
-def _with_colour(scan: Scanned, balls: np.ndarray) -> np.ndarray:
+def _with_colour(colour: BallColour, pixels: np.ndarray, balls: np.ndarray) -> np.ndarray:
     """The detector's balls and the patches of colour. One that both found gets the surer box."""
-    if not scan.colour:
-        return balls
-    pixels = scan.frame.pixels
-    both = np.vstack([scan.colour.rescored(pixels, balls), scan.colour.find(pixels)], dtype=np.float32)
+    both = np.vstack([colour.rescored(pixels, balls), colour.find(pixels)], dtype=np.float32)
     both = both[np.argsort(-both[:, 4], kind="stable")]
     same = iou(both[:, :4], both[:, :4]) > SAME_BALL_IOU
     both[:, 4] = 1 - np.where(same, 1 - both[:, 4], 1).prod(axis=1)
