@@ -12,7 +12,7 @@ from benchmarks.people import matches
 from models.boxes import iou
 from models.evaluation.scoring import MIN_IOU
 from models.records import Pass, TrackedFrame
-from models.tracking.passes import LEAD_S
+from models.settings import Settings
 
 WITHIN_S, ROW_WITHIN_S = 0.5, 0.6
 SAME_FRAME_S = 0.101
@@ -23,7 +23,7 @@ MIN_BALL_IOU = 0.2  # labels often box only the part that the hands leave free
 @dataclass(frozen=True, eq=False)
 class TruePass:
     release_s: float
-    receiver_xyxy: np.ndarray | None  # LEAD_S before, where they show
+    receiver_xyxy: np.ndarray | None  # 2 s before, where they show
 
 
 def marks(reel: Reel, found: Sequence[Pass]) -> Counter:
@@ -57,7 +57,7 @@ def pass_marks(truth: Sequence[TruePass], found: Sequence[Pass]) -> Counter:
         counts.update(true=1, found=len(near), boxed=int(true.receiver_xyxy is not None))
         for each in (each for each in near if each.times_s):
             counts["true rows"] += 1
-            away_s = np.abs(np.array(each.times_s) - (true.release_s - LEAD_S))
+            away_s = np.abs(np.array(each.times_s) - (true.release_s - Settings.lead_s))
             if true.receiver_xyxy is not None and away_s[0] <= ROW_WITHIN_S + 1e-6:
                 overlap = iou(each.players_xyxy[away_s.argmin()][:1], true.receiver_xyxy[None])[0, 0]
                 counts.update(listed=1, right=int(overlap >= MIN_IOU))
