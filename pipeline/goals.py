@@ -7,7 +7,6 @@ from typing import Any
 import luigi
 
 from storage.core.h5 import create_h5
-from storage.results.feature_cache import remove_features
 from tasks.core.graph import walk
 from tasks.core.project import Project
 from tasks.core.publishing import owns_top, publish, publishers
@@ -108,10 +107,6 @@ class CrossValidate(Goal):
         """The folds' trainings and the pooled result, and nothing that they share with RunAll."""
         pooled, shared = self.clone(PoolFolds), self.clone(TrainFCN)
         return [pooled, *(each for each in walk([pooled]) if isinstance(each, TrainFCN) and each != shared)]
-
-    def run(self) -> None:
-        remove_features(self.clone(TrainFCN).features_folder)
-        super().run()
 
 
 class RunWhy(Goal, WhyStage):

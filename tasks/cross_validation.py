@@ -7,11 +7,13 @@ from models.errors import UserError
 from models.evaluation.folds import choose_folds, pool, table_rows, table_text
 from storage.core.hashing import digest
 from storage.core.table import csv_text
+from storage.results.feature_cache import remove_features
 from storage.results.scores import read_frame_scores, read_summary, write_frame_scores
 from storage.results.survey import read_survey
 from tasks.experiments import ReportExperiments
 from tasks.report.page import BuildReport
 from tasks.student.score import ScoreTest
+from tasks.student.train import TrainFCN
 from tasks.survey import SplitStage, survey_of
 
 
@@ -77,6 +79,10 @@ class ReportFolds(BuildReport):
     def check(self) -> None:
         super().check()
         self.requires()["folds"].check()
+
+    def run(self) -> None:
+        remove_features(self.clone(TrainFCN).features_folder)  # every training is done
+        super().run()
 
 
 class ReportBoth(ReportFolds, ReportExperiments):

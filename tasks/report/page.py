@@ -54,7 +54,7 @@ class BuildReport(Stage):
             skipped=[*filter(None, [self.project.passed_over]), *damage_lines(behind)],
             training=_training_section(scores),
             gallery=map_gallery(scores, frames, self.machine),
-            passes=passes_section([each for each in walk([scores]) if isinstance(each, FindPasses)]),
+            passes=passes_section(self.project, [each for each in behind if isinstance(each, FindPasses)]),
             study=study_section(scores, frames, self.project.clicks),
             folds=read_summary(needs["folds"].path) if "folds" in needs else None,
             experiments=read_summary(needs["experiments"].path) if "experiments" in needs else None,

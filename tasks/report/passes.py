@@ -12,6 +12,7 @@ from models.split import within
 from storage.pages import picture_url
 from storage.results.passes import read_passes
 from storage.video.sources import exact_frames
+from tasks.core.project import Project
 from tasks.core.stage import Stage
 
 PASSES_SHOWN = 4
@@ -19,11 +20,10 @@ TILE_BOX = (400, 300)
 FLIGHT_S = 0.4  # after the release, when the ball is on its way
 
 
-def passes_section(finders: Sequence[Stage]) -> dict[str, Any] | None:
+def passes_section(project: Project, finders: Sequence[Stage]) -> dict[str, Any] | None:
     """`finders` are FindPasses, one for each video."""
     if not (done := [each for each in finders if not each.failure()]):
         return None
-    project = done[0].project
     found = {project.source(each.source_name): read_passes(each.path) for each in done}
     times_s = {source: np.array([each.release_s for each in passes]) for source, passes in found.items()}
     traced = [(source, each) for source, passes in found.items() for each in passes if each.times_s]
