@@ -3,9 +3,10 @@ import shutil
 import pytest
 from unattended import egopass
 
+from models.errors import UserError
 from models.settings import Settings
 from pipeline import RunAll
-from storage.core.downloads import BLAZEPOSE_FILE, converted_folder
+from storage.core.downloads import BLAZEPOSE_FILE, converted_folder, hub_folder
 from tasks.core.graph import prepare, walk
 from tasks.networks import people_finder
 
@@ -58,3 +59,20 @@ def test_a_damaged_conversion_is_made_again(tmp_path, monkeypatch):
     weights.write_bytes(b"weights" * 90 + bytes(70))
     converted_folder("key", convert)
     assert len(made) == 2 and weights.read_bytes() == b"weights" * 100
+
+
+def test_a_cache_that_holds_only_the_weights_is_completed_and_a_failure_names_its_cause(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "model.safetensors").touch()
+
+    def snapshot_download(name, local_files_only, **_):
+        if not local_files_only:
+            raise ImportError("Using SOCKS proxy, but the 'socksio' package is not installed.")
+        return tmp_path
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    with pytest.raises(UserError, match="'socksio' package is not installed"):
+        hub_folder("timm/other")
+    (tmp_path / "config.json").touch()
+    assert hub_folder("timm/other") == tmp_path

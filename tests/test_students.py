@@ -18,7 +18,7 @@ from models.student.network import predict_map
 from models.student.schedule import input_size, schedule_for
 from models.student.training import Trainer, players_loss
 from models.teacher import receiver_map
-from storage.core.downloads import hub_folder, read_backbone
+from storage.core.downloads import hub_folder, backbone_name
 from storage.core.tensors import read_pretrained
 from storage.results.examples import Examples
 from tasks.student.starting import starting_student
@@ -49,7 +49,10 @@ def test_the_grown_resnet101_starts_as_resnet50():
     grown = starting_student(Settings(student="fcn", backbone=GROWN_RESNET101)).backbone.eval()
     stock = timm.create_model("resnet50", output_stride=16).eval()
     stock.load_state_dict(
-        {k: torch.tensor(v) for k, v in read_pretrained(read_backbone(RESNET50)[1]).items()}
+        {
+            k: torch.tensor(v)
+            for k, v in read_pretrained(hub_folder(backbone_name(RESNET50)) / "model.safetensors").items()
+        }
     )
     pixels = torch.randn(1, 3, 64, 64)
     assert len(grown.layer3) == 23

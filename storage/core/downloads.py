@@ -72,7 +72,8 @@ def _hub_snapshot(name: str) -> Path:
 
     try:
         folder = snapshot(local_files_only=True)
-        if any(folder.glob("model*.safetensors")):
+        # Another library may have left only the weights in the cache.
+        if any(folder.glob("model*.safetensors")) and (folder / "config.json").exists():
             return folder
     except (OSError, ValueError):
         pass
@@ -81,8 +82,15 @@ def _hub_snapshot(name: str) -> Path:
         return snapshot(local_files_only=False)
     except Exception as error:
         raise UserError(
-            f"Cannot download the model {name} ({type(error).__name__}); check its name, or {OFFLINE_CURE}."
+            f"Cannot download the model {name} ({_cause(error)}); check its name, or {OFFLINE_CURE}."
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    """In one line. pip's own is the last that it printed."""
+    printed = getattr(error, "stderr", None)
+    lines = printed.strip().splitlines()[-1:] if printed else str(error).strip().splitlines()[:1]
+    return ": ".join([type(error).__name__, *lines]).rstrip(".")
 
 
 def blazepose_file(models: str = "") -> Path:
@@ -105,9 +113,7 @@ def _single_file(name: str, sha256_prefix: str, models: str, download: Callable[
             try:
                 download(partial)
             except (OSError, subprocess.CalledProcessError, zipfile.BadZipFile) as error:
-                raise UserError(
-                    f"Cannot download {name} ({type(error).__name__}); {OFFLINE_CURE}."
-                ) from error
+                raise UserError(f"Cannot download {name} ({_cause(error)}); {OFFLINE_CURE}.") from error
             if not sha256(partial).startswith(sha256_prefix):
                 raise UserError(f"The download of {name} is broken (its SHA-256 is wrong); run this again.")
     _check(path, sha256_prefix)
@@ -118,7 +124,12 @@ def _download_blazepose(path: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary", ":all:"]
         quiet = ["--disable-pip-version-check", "--no-input"]
-        subprocess.run([*pip, *quiet, "--dest", folder, *BLAZEPOSE_WHEEL], check=True, capture_output=True)
+        subprocess.run(
+            [*pip, *quiet, "--dest", folder, *BLAZEPOSE_WHEEL],
+            check=True,
+            capture_output=True,
+            errors="replace",
+        )
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
             path.write_bytes(wheel.read(f"mediapipe/modules/pose_landmark/{BLAZEPOSE_FILE}"))
 
