@@ -10,6 +10,7 @@ from models.tracking.lens import BALL_M, Lens
 MAX_BALLS = 5
 SEEN = 0.3  # a score that is more than noise
 NEAR_M = 3.6  # every pass shows a ball this near
+DRIBBLE_M = 1.9  # a ball that gets no further has not left the wearer
 HISTORY = 8  # frames
 MAX_STEP_M = 2.0  # from one frame to the next, sideways
 SHORTS = 0.42  # of a player's height from the top: nobody holds a ball still below it

@@ -12,15 +12,16 @@ import numpy as np
 
 from models.boxes import resized_balls
 from models.records import Frame, PosedFrame
-from models.tracking.ball import NEAR_M, SEEN, nearest_m
+from models.tracking.ball import DRIBBLE_M, NEAR_M, SEEN, nearest_m
 from models.tracking.ball_colour import BallColour, ColourLearner
 
 FPS = 5.0
 SCAN_SIDE_PX = 400  # enough for a near ball
 # Before the frame that predicts a release, and after the ball was seen to leave.
-BEFORE_S, AFTER_S = 1.0, 1.05
+BEFORE_S, AFTER_S = 1.0, 1.25
 UNSEEN_S = 3.0  # without its colour, a release may lie this far from the nearest posed frame with the ball
 LEAVING_M_S = 2.5
+ELSEWHERE_M, ELSEWHERE_S = 8.0, 0.65  # a ball that was so lately beyond a dribble is someone else's
 COMPANY_S = 3.0  # a pass needs someone to have been in view so lately
 GAME_S = 60.0  # after so long with no ball, the video is not even decoded
 
@@ -65,7 +66,7 @@ def scanned(frames: Iterable[Frame], posed: Mapping[float, PosedFrame]) -> Itera
 def around_passes(frames: Iterable[Scanned], lead_s: float) -> Iterator[Scanned]:
     """Those near a possible pass. A frame waits for a few seconds, in case one follows."""
     waiting: deque[Scanned] = deque()
-    until_s = company_s = ball_s = last_s = -np.inf
+    until_s = company_s = ball_s = last_s = elsewhere_s = -np.inf
     last_m = np.inf
     for each in frames:
         time_s, posed = each.frame.time_s, each.posed
@@ -77,11 +78,13 @@ def around_passes(frames: Iterable[Scanned], lead_s: float) -> Iterator[Scanned]
         if each.colour:
             now_m = nearest_m(each.colour.find(each.frame.pixels, SCAN_SIDE_PX), each.frame.size)
             now_m = min(now_m, detected_m)
-            may_pass = last_m < NEAR_M and now_m > last_m + LEAVING_M_S * (time_s - last_s)
+            was_ours = last_m < (NEAR_M if last_s - elsewhere_s > ELSEWHERE_S else DRIBBLE_M)
+            may_pass = was_ours and now_m > last_m + LEAVING_M_S * (time_s - last_s)
             before_s, after_s = lead_s + BEFORE_S, AFTER_S
         else:
             now_m, may_pass = np.inf, detected_m < (NEAR_M if each.colour_is_tested else np.inf)
             before_s, after_s = _reach_s(lead_s), UNSEEN_S + AFTER_S
+        elsewhere_s = last_s if DRIBBLE_M < last_m < ELSEWHERE_M else elsewhere_s
         last_m, last_s = now_m, time_s
         waiting.append(each)
         if may_pass and time_s - company_s <= COMPANY_S and time_s - ball_s <= GAME_S:
