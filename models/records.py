@@ -5,7 +5,7 @@ Boxes are float32 x1, y1, x2, y2 in pixels. Sizes are (width, height). Pictures 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -133,6 +133,15 @@ class TrackedFrame:
     @property
     def after_cut(self) -> bool:
         return bool(np.isnan(self.turn_rad[0]))
+
+
+@dataclass(frozen=True, eq=False)
+class HeadMotion:
+    """The head's turns in the frames of a video, whether or not their people are tracked."""
+
+    times_s: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    turns_rad: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))  # as TrackedFrame.turn_rad
+    lens: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))  # as TrackedFrame.lens
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,8 @@ class Settings:
         choices=("steady", "labelled"),
     )
 
+    ranker: bool = setting(False, "Also track the play, and learn from the found passes who is a team-mate.")
+
     student: str = setting(
         "light",
         "A `light` decoder on the backbone, or the paper's `pose` network.",

@@ -6,6 +6,7 @@ from pipeline.run import Run
 from tasks.core.logs import set_up_logging
 from tasks.core.stage import Stage
 from tasks.core.video_stage import VideoStage
+from tasks.ranker.train import TrainRanker
 from tasks.report.page import BuildReport
 from tasks.student.frames import ExtractFrames
 from tasks.student.poses import InferPoses
@@ -34,6 +35,7 @@ __all__ = [
     "SurveyFootage",
     "TrackPlayers",
     "TrainFCN",
+    "TrainRanker",
     "VideoStage",
 ]
 

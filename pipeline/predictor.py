@@ -1,20 +1,27 @@
 """A trained model, for use from Python."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
 
+from models.boxes import iou
 from models.drawing.paint import scaled
 from models.errors import UserError
-from models.evaluation.scoring import NOBODY, pick
+from models.evaluation.scoring import MIN_IOU, NOBODY, best, pick
 from models.evaluation.summary import probabilities
 from models.people.interfaces import SOURCE_SIDE_PX
-from models.records import Frame, Prediction, Source
+from models.ranker.features import History, features
+from models.ranker.head import HeadRecorder
+from models.ranker.model import Ranker
+from models.ranker.play import MIN_FPS, Play
+from models.ranker.teams import Teams, exchanges
+from models.records import Frame, PosedFrame, Prediction, Source, TrackedFrame
 from models.settings import Settings
 from models.student.network import predict_map
+from models.tracking.passes import find_passes
 from storage.core.hashing import model_id
 from storage.core.tensors import read_about
 from storage.core.workdir import read_remembered
@@ -23,9 +30,11 @@ from storage.video.pictures import decode_jpeg, encode_jpeg
 from storage.video.sources import find_sources, sampled_frames
 from tasks.core.devices import devices, shares
 from tasks.core.flags import check_paths, flag, parse
-from tasks.networks import people_finder
+from tasks.networks import box_finder, people_finder
+from tasks.pretrained import knows_ball
 from tasks.student.loading import find_model, load_student
-from tasks.student.poses import was_shrunk, with_people
+from tasks.student.poses import in_batches, was_shrunk, with_people
+from tasks.tracking.tracks import video_tracks
 
 log = logging.getLogger("egopass")
 
@@ -41,18 +50,16 @@ class Predictor:
         self._about = read_about(self.model_path)
         self.is_simulated = bool(self._about.get("simulated"))
         self._side_px = max(self.settings.frame_side_px, SOURCE_SIDE_PX)
+        self._ranker = Ranker.of(self._about["ranker"]) if "ranker" in self._about else None
+        self._knows_ball = knows_ball(self.settings)
         self._student = load_student(self.model_path, self.machine)
         self._finder = people_finder(self.settings, self.machine.device, self.machine.threads)
 
     def describe(self) -> str:
         """How far to trust the model, in words."""
         simulated = "This model learnt from simulated footage, so its picks on real video mean little."
-        return (
-            " ".join(
-                filter(None, (self._about.get("score", {}).get("verdict"), simulated * self.is_simulated))
-            )
-            or "This model has not been scored."
-        )
+        score = self._about.get("score", {}).get("sentence", "This model has not been scored.")
+        return " ".join(filter(None, (score, simulated * self.is_simulated)))
 
     def picture(self, pixels: np.ndarray) -> Prediction:
         """For one (rows, columns, 3) RGB picture of uint8."""
@@ -74,7 +81,29 @@ class Predictor:
         return (prediction for _, prediction in self.predict(source, fps))
 
     def predict(self, source: Source, fps: float) -> Iterator[tuple[Frame, Prediction]]:
-        return self.frames(self.sample(source, fps))
+        """With a ranker that goes by a video's history, the video is tracked first."""
+        if source.pictures:
+            return self.frames(self.sample(source, fps))
+        can_judge = self._knows_ball and 0 < Video(source.path).timeline.step_s <= 1 / MIN_FPS
+        if self._ranker and not self._ranker.is_student and can_judge:
+            return self._with_history(source, fps)
+        predictions = self.frames(self.sample(source, fps))
+        return _judging_play(predictions) if can_judge else predictions
+
+    def _with_history(self, source: Source, fps: float) -> Iterator[tuple[Frame, Prediction]]:
+        settings, (device, threads) = self.settings, astuple(self.machine)
+        samples = sampled_frames(source, Settings.sample_fps, self._side_px, threads)
+        posed, head = [each for _, each in self._posed(samples)], HeadRecorder()
+        finder = box_finder(settings, device, threads)
+        tracks = list(video_tracks(source, posed, finder, settings, threads, head))
+        found = find_passes(tracks, settings.lead_s)
+        history = History(
+            Play(posed), head.motion(), Teams(exchanges([*found.thrown, *found.received], tracks))
+        )
+        by_time = {each.time_s: each for each in tracks}
+        for frame, prediction in self.frames(self.sample(source, fps), history, posed):
+            track = _track_numbers(prediction.frame, by_time.get(frame.time_s))
+            yield frame, replace(prediction, in_play=history.play.at(frame.time_s), track=track)
 
     def sample(self, source: Source, fps: float) -> Iterator[Frame]:
         side_px, threads = self._side_px, self.machine.threads
@@ -85,22 +114,52 @@ class Predictor:
             np.unique(video.timeline.numbers_at(video.timeline.sampled_times_s(fps))), side_px, threads
         )
 
-    def frames(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Prediction]]:
-        side_px = self.settings.frame_side_px
-        sharp = (each if was_shrunk(each.source_size, side_px) else self._as_stored(each) for each in frames)
-        for seen, posed in with_people(sharp, self._finder):
-            frame = self._as_stored(seen) if was_shrunk(seen.source_size, side_px) else seen
+    def frames(
+        self, frames: Iterable[Frame], history: History | None = None, known: Sequence[PosedFrame] = ()
+    ) -> Iterator[tuple[Frame, Prediction]]:
+        """The people of the `known` frames have been found already."""
+        for frame, posed in self._posed(frames, known):
             heat, _ = predict_map(self._student, frame.pixels)
-            chosen = pick(heat, posed)
-            yield (
-                frame,
-                Prediction(posed, heat, probabilities(heat, posed), None if chosen == NOBODY else chosen),
+            if self._ranker:
+                chances = self._ranker.probabilities(
+                    features(posed, frame.pixels, heat, history or History())
+                )
+                chosen = best(chances, posed)
+            else:
+                chances, chosen = probabilities(heat, posed), pick(heat, posed)
+            yield frame, Prediction(posed, heat, chances, None if chosen == NOBODY else chosen)
+
+    def _posed(
+        self, frames: Iterable[Frame], known: Sequence[PosedFrame] = ()
+    ) -> Iterator[tuple[Frame, PosedFrame]]:
+        side_px, by_time = self.settings.frame_side_px, {each.time_s: each for each in known}
+        for batch in in_batches(frames):
+            stored = list(map(self._as_stored, batch))
+            sharp = (
+                each if was_shrunk(each.source_size, side_px) else small
+                for each, small in zip(batch, stored, strict=True)
             )
+            found = with_people((each for each in sharp if each.time_s not in by_time), self._finder)
+            yield from ((each, by_time.get(each.time_s) or next(found)[1]) for each in stored)
 
     def _as_stored(self, frame: Frame) -> Frame:
         """Through JPEG, as in training and scoring, so that the same frame gives the same pick."""
         pixels = scaled(frame.pixels, fitted_size(frame.source_size, self.settings.frame_side_px))
         return replace(frame, pixels=decode_jpeg(encode_jpeg(pixels)))
+
+
+def _judging_play(predictions: Iterable[tuple[Frame, Prediction]]) -> Iterator[tuple[Frame, Prediction]]:
+    play = Play()
+    for frame, prediction in predictions:
+        play.see(prediction.frame)
+        yield frame, replace(prediction, in_play=play.at(frame.time_s))
+
+
+def _track_numbers(posed: PosedFrame, tracked: TrackedFrame | None) -> np.ndarray | None:
+    if tracked is None or not len(tracked.track):
+        return None
+    overlaps = iou(posed.people.boxes_xyxy, tracked.boxes_xyxy)
+    return np.where(overlaps.max(axis=1) >= MIN_IOU, tracked.track[overlaps.argmax(axis=1)], -1)
 
 
 def _settings(model_path: Path, remembered: Mapping[str, object], flags: Mapping[str, str]) -> Settings:

@@ -65,24 +65,27 @@ def _published(
 
 
 def check_detector(settings: Settings, needs_ball: bool = False) -> None:
-    """The default is known to fit, which saves importing torch."""
-    knows_balls = True
-    if settings.detector == "mmdet":
-        files = mmdet_files(settings)
-        if needs_ball:
-            from models.people.openmmlab.detector import MMDetector
-
-            use_torch_threads(1)  # a worker that is forked after torch has started threads hangs
-            knows_balls = bool(MMDetector(*files, "cpu").ball_labels)
-    elif settings.detector != Settings.detector:
-        from models.people.hf_network import read_classes
-
-        knows_balls = read_classes(hub_folder(settings.detector, settings.models))[1] is not None
-    if needs_ball and not knows_balls:
+    if settings.detector == "mmdet" and not needs_ball:
+        mmdet_files(settings)
+    elif not knows_ball(settings) and needs_ball:
         raise UserError(
             f"The detector {settings.detector} has no class called {' or '.join(BALL_NAMES)}, "
             f"so it cannot find passes; pass --detector {Settings.detector}."
         )
+
+
+def knows_ball(settings: Settings) -> bool:
+    """The default is known to, which saves importing torch."""
+    if settings.detector == "mmdet":
+        from models.people.openmmlab.detector import MMDetector
+
+        use_torch_threads(1)  # a worker that is forked after torch has started threads hangs
+        return bool(MMDetector(*mmdet_files(settings), "cpu").ball_labels)
+    if settings.detector == Settings.detector:
+        return True
+    from models.people.hf_network import read_classes
+
+    return read_classes(hub_folder(settings.detector, settings.models))[1] is not None
 
 
 def mmdet_files(settings: Settings) -> tuple[Path, Path]:

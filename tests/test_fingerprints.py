@@ -62,6 +62,7 @@ CHANGES = {
     "loss": ("pixels", from_stage("TrainFCN"), {}),
     "optimiser": ("sgd", from_stage("TrainFCN"), {}),
     **{name: (3, from_stage("TrainFCN"), {}) for name in ("steps", "batch_size", "seed")},
+    "ranker": (True, from_stage("ScoreTest"), {}),
     "seeds": (2, set(), {}),
     "resnet101": ("resnet101.a1_in1k", set(), {}),
     "labels": ("LABELS", from_stage("ScoreTest"), {}),

@@ -114,3 +114,16 @@ def test_a_settings_file_from_before_the_newer_settings_means_the_first_recipe(p
     assert build("ExtractFrames", run)
     migrated = json.loads((run / "settings.json").read_text())["settings"]
     assert (migrated["prior_map"], migrated["loss"], migrated["overlap"]) == ("boxes", "pixels", "max")
+
+
+def test_the_copies_that_the_first_release_put_at_the_top_are_recognised(project):
+    """It kept no record of them, and its model.safetensors was the trained file as it is."""
+    run = project / "run"
+    for name in (".published.json", "scores.csv"):
+        (run / name).unlink()
+    shutil.copy(TrainFCN(workdir=run).path, run / "model.safetensors")
+    (run / "loss.csv").write_text("mine")
+    with pytest.raises(UserError, match=r"holds a loss\.csv"):
+        build("RunAll", run)
+    (run / "loss.csv").unlink()
+    assert build("ExtractFrames", run) and build("ExtractFrames", run, seed=1) and top(run) == {}

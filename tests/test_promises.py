@@ -195,12 +195,12 @@ def test_memory_does_not_grow_with_the_footage(tmp_path):
 def test_an_unreadable_video_is_named_and_the_rest_still_runs(project):
     run = project / "run"
     whole = pattern_video(project / "videos" / "late.mkv").read_bytes()
-    (project / "videos" / "late.mkv").write_bytes(whole[: len(whole) // 2])  # found out only when it is read
+    (project / "videos" / "late.mkv").write_bytes(whole[: len(whole) // 2])  # it is read as far as it goes
     (project / "videos" / "broken.mp4").write_bytes(b"no video")
     for _ in range(2):
         done = run_luigi("RunAll", "--workdir", run)
         assert done.returncode == 1 and "Traceback" not in done.stderr
-        assert "broken.mp4 was left out" in done.stderr and "late.mkv was left out" in done.stderr
+        assert "broken.mp4 was left out" in done.stderr and "late.mkv was left out" not in done.stderr
         assert "largest box" in done.stdout
     report = (run / "report.html").read_text()
     assert "broken.mp4" in report and "late.mkv" in report

@@ -18,7 +18,7 @@ from models.student.network import predict_map
 from models.student.schedule import input_size, schedule_for
 from models.student.training import Trainer, players_loss
 from models.teacher import receiver_map
-from storage.core.downloads import hub_folder, backbone_name
+from storage.core.downloads import backbone_name, hub_folder
 from storage.core.tensors import read_pretrained
 from storage.results.examples import Examples
 from tasks.student.starting import starting_student

@@ -36,7 +36,7 @@ class Row:
 
 def rows(settings: Settings) -> list[Row]:
     """`teacher` and `student` are those of these settings."""
-    own = replace(settings, teacher="priors")
+    own = replace(settings, teacher="priors", ranker=False)
     default = replace(own, **{name: getattr(Settings, name) for name in (*PAPER_STUDENT, "backbone")})
     paper, resnet101 = replace(own, **PAPER), settings.resnet101 or GROWN_RESNET101
 

@@ -53,11 +53,12 @@ def judge(
 
     def pick(name: str) -> Pick:
         order = scoring.ranked(scores[name], frame)
+        chances = (probabilities or {}).get(name, shares(scores[name]))
         first = int(order[0]) if len(order) else scoring.NOBODY
         return Pick(
             player=first,
             box_xyxy=boxes[first] if len(order) else NO_BOX,
-            probability=math.nan if name in BASELINES else float(shares(scores[name]).max(initial=0)),
+            probability=math.nan if name in BASELINES else float(chances.max(initial=0)),
             right=not cause(first),
             top2=bool(is_answer[order[:2]].any()),
             cause=cause(first),

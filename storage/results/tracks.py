@@ -1,14 +1,16 @@
 """Files of kind `tracks`: flat tables of people and of possible balls, with an offset for each frame."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from models.records import CLOTHES_LENGTH, Provenance, TrackedFrame
-from storage.core.h5 import append, create_h5, growing_dataset, open_h5
+from models.records import CLOTHES_LENGTH, HeadMotion, Provenance, TrackedFrame
+from storage.core.h5 import append, create_h5, growing_dataset, open_h5, read_arrays, write_arrays
 
+HEAD = ("head_time_s", "head_turn_rad", "head_lens")
 FRAMES_PER_BLOCK = 256
 # Each column's type, and the shape of a row.
 Columns = dict[str, tuple[str, tuple[int, ...]]]
@@ -30,7 +32,13 @@ PEOPLE: Columns = {
 TABLES: dict[str, Columns] = {"offsets": PEOPLE, "ball_offsets": {"balls": ("f4", (5,))}}
 
 
-def write_tracks(path: Path, provenance: Provenance, frames: Iterable[TrackedFrame]) -> None:
+def write_tracks(
+    path: Path,
+    provenance: Provenance,
+    frames: Iterable[TrackedFrame],
+    head: Callable[[], HeadMotion] = HeadMotion,
+) -> None:
+    """`head` is asked once the frames have run out."""
     remaining = iter(frames)
     with create_h5(path, provenance) as file:
         for name, (dtype, shape) in (
@@ -47,6 +55,12 @@ def write_tracks(path: Path, provenance: Provenance, frames: Iterable[TrackedFra
                     parts = [getattr(frame, name) for frame in block]
                     append(file[name], np.concatenate(parts))
                 append(file[offsets], file[offsets][-1] + np.cumsum([len(part) for part in parts]))
+        write_arrays(file, dict(zip(HEAD, astuple(head()), strict=True)))
+
+
+def read_head_motion(path: Path) -> HeadMotion:
+    table = read_arrays(path, "tracks", *HEAD)
+    return HeadMotion(*(table[name] for name in HEAD))
 
 
 def read_tracks(path: Path) -> list[TrackedFrame]:

@@ -1,13 +1,14 @@
 """ScoreTest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from models.evaluation.frame_scores import judge
-from models.evaluation.records import FrameScore
+from models.evaluation.records import RANKER, FrameScore
 from models.evaluation.summary import score_table, summarise
 from models.evaluation.verdict import model_score
 from models.records import Frame, Label, PosedFrame
@@ -15,7 +16,7 @@ from models.settings import Settings
 from models.split import within
 from models.teacher import TEACHER_SETTINGS, pseudo_ground_truth
 from storage.core.hashing import digest
-from storage.core.tensors import with_about
+from storage.core.tensors import read_about, with_about
 from storage.labels.raw import CONFIRMED
 from storage.results.frames import read_frames
 from storage.results.maps import read_prior
@@ -24,6 +25,8 @@ from tasks.core.devices import Resources
 from tasks.core.graph import walk
 from tasks.core.progress import progress
 from tasks.core.stage import Stage
+from tasks.ranker.history import chapters_so_far, read_history, tracked
+from tasks.ranker.train import TrainRanker
 from tasks.student.loading import load_student
 from tasks.student.poses import poses_for
 from tasks.student.teacher import AggregatePrior, taught_poses
@@ -35,7 +38,7 @@ from tasks.tracking.labels import followers, label_boxes
 class ScoreTest(SplitStage):
     """The student, the teacher and two baselines on the held-out footage."""
 
-    kind, uses = "scores", (*TEACHER_SETTINGS, "facing", "lead_s")
+    kind, uses = "scores", (*TEACHER_SETTINGS, "facing", "lead_s", "ranker")
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
     version = 4
     publishes = ("scores.json", "scores.csv", "model.safetensors")
@@ -48,10 +51,32 @@ class ScoreTest(SplitStage):
             for name in labelled or self.project.split.test
         ]
         return {
-            "model": self.clone(TrainFCN),
+            "model": self.clone(TrainRanker if self.settings.ranker else TrainFCN),
             "prior": self.clone(AggregatePrior),
             "poses": poses,
             "followed": followers(self, "test", list(labelled)),
+            "passes": self._passes([each.source.name for each in poses]),
+        }
+
+    def _passes(self, names: list[str]) -> dict[str, Any]:
+        """What the ranker remembers of these videos, and of their earlier chapters."""
+        if not self.settings.ranker:
+            return {}
+        chapters = chapters_so_far(self)
+        return tracked(self, [each for name in names for each in chapters[name]])
+
+    def _ranking(self) -> Callable[[str, Frame, PosedFrame, np.ndarray], dict[str, np.ndarray]]:
+        """From a frame and the student's map of it to the ranker's probabilities, where there is a ranker."""
+        if not self.settings.ranker:
+            return lambda *_: {}
+        from models.ranker.features import features
+        from models.ranker.model import Ranker
+
+        needs, chapters = self.requires(), chapters_so_far(self)
+        ranker = Ranker.of(read_about(needs["model"].path)["ranker"])
+        history = lru_cache(maxsize=1)(lambda name: read_history(chapters[name], needs["passes"]))
+        return lambda name, frame, posed, heat: {
+            RANKER: ranker.probabilities(features(posed, frame.pixels, heat, history(name)))
         }
 
     def depends_on(self) -> dict[str, Any]:
@@ -85,15 +110,16 @@ class ScoreTest(SplitStage):
         needs, split, labels = self.requires(), self.project.split, self.project.test_labels
         student, prior = load_student(needs["model"].path, self.machine), read_prior(needs["prior"].path)
         total = len(labels) or sum(each.amount() for each in needs["poses"] if not each.failure())
-        frame_scores = []
+        frame_scores, ranking = [], self._ranking()
         with progress(self.title, total, "frames") as tracker:
             for name, row, frame, posed, label in self.test_frames():
                 maps = {
                     "cmes": predict_map(student, frame.pixels)[0],
                     "pseudo_gt": pseudo_ground_truth(posed, prior, self.settings),
                 }
+                ranked = ranking(name, frame, posed, maps["cmes"])
                 frame_scores.append(
-                    judge(name, row, posed, label, maps, same_kit=_same_kit(frame, posed, label))
+                    judge(name, row, posed, label, maps, ranked, same_kit=_same_kit(frame, posed, label))
                 )
                 tracker.advance()
         summary = summarise(frame_scores, labelled=bool(labels)) | {

@@ -20,6 +20,7 @@ from tasks.student.poses import InferPoses, in_batches, poses_for
 
 if TYPE_CHECKING:
     from models.people.finder import BoxFinder
+    from models.ranker.head import HeadRecorder
 
 log = logging.getLogger("egopass")
 
@@ -66,11 +67,13 @@ class TrackPlayers(VideoStage):
         return box_finder(self.settings, self.machine.device, self.machine.threads)
 
     def run(self) -> None:
+        from models.ranker.head import HeadRecorder
         from storage.results.tracks import write_tracks
 
         posed = read_poses(self.requires().path)
-        frames = video_tracks(self.source, posed, self.networks(), self.settings, self.machine.threads)
-        write_tracks(self.path, self.provenance, self._counting(frames))
+        head = HeadRecorder()
+        frames = video_tracks(self.source, posed, self.networks(), self.settings, self.machine.threads, head)
+        write_tracks(self.path, self.provenance, self._counting(frames), head.motion)
 
     def _counting(self, frames: Iterator[TrackedFrame]) -> Iterator[TrackedFrame]:
         done_s = 0.0
@@ -86,7 +89,12 @@ def check_has_video(stage: VideoStage) -> None:
 
 
 def video_tracks(
-    source: Source, posed: Sequence[PosedFrame], finder: "BoxFinder", settings: Settings, threads: int
+    source: Source,
+    posed: Sequence[PosedFrame],
+    finder: "BoxFinder",
+    settings: Settings,
+    threads: int,
+    head: "HeadRecorder | None" = None,
 ) -> Iterator[TrackedFrame]:
     """`posed` are the video's frames that the detector has seen already. There may be none."""
     from models.tracking import scan
@@ -105,7 +113,7 @@ def video_tracks(
     if lead_s is not None:
         times_s = times_s[scan.worth_decoding(posed, times_s, lead_s)]
     frames = video.frames(timeline.numbers_at(times_s), SOURCE_SIDE_PX, threads) if len(times_s) else ()
-    return track(frames, finder, posed, lead_s)
+    return track(head.watching(frames) if head else frames, finder, posed, lead_s)
 
 
 def _every_second(

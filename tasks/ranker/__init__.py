@@ -1,0 +1,1 @@
+"""The ranker, and the history of a recording that it goes by."""
