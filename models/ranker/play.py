@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from models.records import PosedFrame
 
-SURE_SCORE = 0.5
+SURE_SCORE = 0.75
 MEMORY_S = 60.0  # a far ball is seldom seen, so its absence for less than this proves nothing
 MIN_FPS = 2.0  # a sparser video cannot be judged
 
