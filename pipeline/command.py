@@ -13,7 +13,7 @@ from typing import Any
 from models.errors import UserError
 from pipeline.goals import Goal, RunAll, RunWhy, all_goals, goals_in_use
 from storage.core.h5 import read_arrays
-from storage.core.workdir import remember, write_newest_run, write_probes
+from storage.core.workdir import remember, stamp, write_healthy, write_newest_run, write_probes
 from storage.video.sources import whole_id
 from tasks import builtin
 from tasks.core.flags import BUILTIN, FIELDS, changed_settings, flag, shown
@@ -94,7 +94,11 @@ class Command:
         """What is forced, or else the records of failure or damage whose video has been repaired since."""
         if self.force:
             return [each for stage in self.named for each in stage.forced()]
-        return [each for each in self.needed if each.reads_video and each.stored() and _was_repaired(each)]
+        return [
+            each
+            for each in self.needed
+            if each.reads_video and not each.is_known_healthy() and each.stored() and _was_repaired(each)
+        ]
 
     def begin(self) -> None:
         """Gets the models, makes the work folder remember the settings, and deletes what is to be redone."""
@@ -127,6 +131,7 @@ class Command:
         """Publishes and prints the result. An unreadable video is an error, now that the others are done."""
         stage, workdir = self.stage, self.project.workdir
         goals = goals_in_use(stage)
+        self._note_healthy()
         own = [each for each in publishers([stage]) if each in publishers(goals) and each.complete()]
         names = dict.fromkeys(name for each in own for name in each.publishes)
         where = (
@@ -146,6 +151,15 @@ class Command:
         )
         if failures := failures | unreadable(self.needed):
             raise UserError("\n".join(f"{name} was left out: {why}." for name, why in failures.items()))
+
+    def _note_healthy(self) -> None:
+        project = self.project
+        for each in self.needed:
+            if not each.is_known_healthy() and (found := stamp(each.path)) and not each.failure():
+                may_record_damage = each.reads_video and each.suffix == ".h5"
+                if not (may_record_damage and read_arrays(each.path, "", "whole_id", "damaged_s")):
+                    project.healthy[each.path.name] = found
+        write_healthy(project.workdir, project.healthy)
 
 
 def _was_repaired(stage: Stage) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from models.errors import Damaged, UnreadableSource, UserError
-from models.records import Frame, Provenance, Source, Survey
+from models.records import Frame, Source, Survey
 from models.split import Split
 from storage.core.h5 import read_arrays
 from storage.results.frames import read_frames
@@ -34,10 +34,6 @@ class SignFrames(VideoStage):
 
     def user_files_changed(self) -> bool:
         return has_changed(self.source)
-
-    def stored(self) -> Provenance | None:
-        """Only SurveyFootage reads these files, and it notices damage. So no other run opens one a video."""
-        return self.provenance if self.path.exists() else None
 
     def run(self) -> None:
         from models.split.signatures import people_spans, sign

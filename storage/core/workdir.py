@@ -16,6 +16,7 @@ from storage.video.sources import Probes
 
 SETTINGS_FILE = "settings.json"
 PROBES_FILE = ".probes.json"
+HEALTHY_FILE = ".healthy.json"
 NEWEST_RUN_FILE = ".newest_run"
 MAX_COMPARED_FILES = 1000
 # The first settings.json had none of these, and was run with these values.
@@ -115,11 +116,33 @@ def write_newest_run(workdir: Path, run_id: str) -> None:
 
 
 def read_probes(workdir: Path) -> Probes:
-    try:
-        return json.loads((workdir / PROBES_FILE).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return {}  # it only saves time
+    return _read_cache(workdir / PROBES_FILE)
 
 
 def write_probes(workdir: Path, probes: Probes) -> None:
     write_if_changed(workdir / PROBES_FILE, json.dumps(probes, sort_keys=True).encode())
+
+
+def read_healthy(workdir: Path) -> dict[str, list[int]]:
+    """By name, the stamps of the files that were opened and showed no damage and no failure."""
+    return _read_cache(workdir / HEALTHY_FILE)
+
+
+def write_healthy(workdir: Path, stamps: dict[str, list[int]]) -> None:
+    write_if_changed(workdir / HEALTHY_FILE, json.dumps(stamps, sort_keys=True).encode())
+
+
+def stamp(path: Path) -> list[int]:
+    """Changes when the file is written to. Empty where there is no file."""
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return []
+    return [found.st_size, found.st_mtime_ns]
+
+
+def _read_cache(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}  # it only saves time

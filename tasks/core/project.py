@@ -13,7 +13,7 @@ from models.settings import Settings
 from models.split import Split, Unit, by_source, choose_split, copies_text, labels_in, units
 from models.why.vocabulary import Vocabulary
 from storage.core.hashing import digest, many_files_id
-from storage.core.workdir import SETTINGS_FILE, read_newest_run, read_probes
+from storage.core.workdir import SETTINGS_FILE, read_healthy, read_newest_run, read_probes
 from storage.labels.clicks import read_study
 from storage.labels.matching import Lookup, read_labels
 from storage.labels.video_table import read_video_table
@@ -83,6 +83,10 @@ class Project:
     def units(self) -> list[Unit]:
         """The readable footage, in the pieces that no split may divide."""
         return units(self.readable, self.table, self.survey)
+
+    @cached_property
+    def healthy(self) -> dict[str, list[int]]:
+        return read_healthy(self.workdir)
 
     @cached_property
     def readable(self) -> list[Source]:

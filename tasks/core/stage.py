@@ -27,6 +27,7 @@ from storage.core.hashing import digest
 from storage.core.model_files import ModelFile
 from storage.core.provenance import read_provenance
 from storage.core.records_json import OUR_PACKAGES
+from storage.core.workdir import stamp
 from tasks.core import scheduling
 from tasks.core.devices import Machine, Resources, devices, shares
 from tasks.core.flags import FIELDS, DeclaredSettings, fingerprinted, parse
@@ -260,8 +261,14 @@ class Stage(StageParameters):
         stem = re.sub(r"[^A-Za-z0-9]+", "_", PurePosixPath(self.source_name).stem)[:40].strip("_")
         return self.project.workdir / f"{self.kind}/{stem or self.kind}-{self.fingerprint}{self.suffix}"
 
+    def is_known_healthy(self) -> bool:
+        """Whether an earlier command found nothing amiss in this very file, which saves opening thousands."""
+        return self.project.healthy.get(self.path.name) == stamp(self.path)
+
     def stored(self) -> Provenance | None:
         """What the file says of itself; None until it is written. Damage is an error."""
+        if self.is_known_healthy():
+            return self.provenance
         if not self.path.exists():
             return None
         try:

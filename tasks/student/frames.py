@@ -63,7 +63,7 @@ def damage_lines(stages: Iterable[Stage]) -> list[str]:
     damage: dict[Source, set[Damage]] = defaultdict(set)
     lost: dict[Source, list[Label]] = defaultdict(list)
     for stage in (each for each in stages if isinstance(each, ExtractFrames) and each.path.exists()):
-        if not stage.failure() and (found := read_damage(stage.path)):
+        if not stage.is_known_healthy() and not stage.failure() and (found := read_damage(stage.path)):
             damage[stage.source].update(found)
             lost[stage.source] += by_frame(stage.path, stage.video_labels)[1]
     lines = []
