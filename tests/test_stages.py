@@ -42,7 +42,7 @@ def test_looking_at_a_task_changes_nothing(project):
     for stage_class in {
         each for name, each in stage_classes().items() if "Why" not in name and each.kind[:3] != "why"
     }:
-        task = stage_class(workdir=project / "run", force=True, seed=1)
+        task = stage_class(workdir=project / "run", force=True, seed=1, ranker=True)
         task.requires(), task.output(), task.complete(), task.deps()
     TrainFCN(workdir=project / "new", videos=project / "videos").complete()
     assert file_times(project) == before and not (project / "new").exists()
