@@ -132,7 +132,8 @@ class Command:
         stage, workdir = self.stage, self.project.workdir
         goals = goals_in_use(stage)
         self._note_healthy()
-        own = [each for each in publishers([stage]) if each in publishers(goals) and each.complete()]
+        at_the_top = publishers(goals)
+        own = [each for each in publishers([stage]) if each in at_the_top and each.complete()]
         names = dict.fromkeys(name for each in own for name in each.publishes)
         where = (
             f"In {workdir}: {', '.join(names)}"

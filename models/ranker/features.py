@@ -12,20 +12,20 @@ from models.records import HeadMotion, PosedFrame
 from models.tracking.clothes import clothes
 from models.tracking.lens import polar
 
-# Each feature's group, and whether more of it can only make a pass likelier.
+# For each feature, whether more of it can only make a pass likelier.
 FEATURES = {
-    "student": ("student", True),
-    "centre": ("place", True),
-    "aside": ("place", False),
-    "low": ("place", False),
-    "distance": ("size", False),
-    "odd_distance": ("size", False),
-    "facing": ("facing", True),
-    "dwell": ("head", True),
-    "turning_to": ("head", True),
-    "open": ("openness", True),
-    "kit": ("teams", True),
-    "clothes": ("teams", True),
+    "student": True,
+    "centre": True,
+    "aside": False,
+    "low": False,
+    "distance": False,
+    "odd_distance": False,
+    "facing": True,
+    "dwell": True,
+    "turning_to": True,
+    "open": True,
+    "kit": True,
+    "clothes": True,
 }
 GLANCE_RAD, DWELL_RAD = 0.2, 0.3
 USUAL_M, OPEN_M = 5.5, 4.0

@@ -101,7 +101,7 @@ class _Table:
             away = weights - start
             return pull @ away**2 / 2 - (rows * self.share) @ np.log(likelihoods), slope + pull * away
 
-        lowest = np.where([rises for _, rises in FEATURES.values()], MIN_STUDENT_WEIGHT * start, -np.inf)
+        lowest = np.where(list(FEATURES.values()), MIN_STUDENT_WEIGHT * start, -np.inf)
         bounds = np.column_stack([lowest, np.full(len(start), np.inf)])
         return minimize(loss, start, jac=True, bounds=np.where(used[:, None], bounds, 0)).x
 
@@ -117,15 +117,12 @@ class _Table:
         return bool(by_pass.mean() > MIN_Z * by_pass.std(ddof=1) / np.sqrt(len(by_pass)))
 
 
-def train_ranker(examples: Sequence[Example], without: str = "") -> Ranker:
-    """It departs from the student only where passes that it did not train on bear that out.
-
-    `without` names a group of features to leave out, which shows what that group is worth.
-    """
+def train_ranker(examples: Sequence[Example]) -> Ranker:
+    """It departs from the student only where passes that it did not train on bear that out."""
     passes = len({each.found_pass for each in examples})
     if passes < MIN_PASSES:
         return Ranker(passes=passes)
-    table, used = _Table(examples), np.array([group != without for group, _ in FEATURES.values()])
+    table, used = _Table(examples), np.ones(len(FEATURES), bool)
     alone = table.held_out(STUDENT > 0, 0)
     tried = {penalty: table.held_out(used, penalty) for penalty in PENALTIES}
     penalty = max(tried, key=lambda each: table.share @ np.log(table.likelihoods(tried[each])))
