@@ -109,7 +109,7 @@ def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str
     ranges = dict(np.load(ranges_file(name))) if weight_bits() and ranges_file(name).exists() else {}
 
     def convert(folder: Path) -> None:
-        from models.people.torch_runtime import save_for_openvino
+        from models.people.conversion import save_for_openvino
 
         module = load()
         log.info("Preparing %s for this CPU%s, once.", name, " in int8" if ranges else "")

@@ -14,9 +14,9 @@ import torch
 from benchmarks.speed import plain
 from benchmarks.speed.clips import clip, pictures
 from benchmarks.speed.timing import compare, luigi, seconds
+from models.people.conversion import save_for_openvino
 from models.people.hf_network import PersonNetwork
 from models.people.runtime import ov
-from models.people.torch_runtime import save_for_openvino
 from models.priors import location_prior
 from models.records import MAP_SIZE, Batch, PosedFrame, Size
 from models.settings import PAPER, Settings

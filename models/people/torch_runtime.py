@@ -1,15 +1,12 @@
-"""Runs a frozen torch network on a GPU, or converts it for OpenVINO."""
+"""Runs a frozen torch network on a GPU."""
 
 from collections.abc import Iterator
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
-import openvino as ov
 import torch
 import torchvision  # noqa: F401  It registers the operator in cut().
 
-from models.people import int8
 from models.people.crops import Crops
 from models.people.runtime import Outputs
 from models.records import Size
@@ -55,23 +52,3 @@ def cut(crops: Crops, device: torch.device) -> Iterator[torch.Tensor]:
         scale, samples, aligned = 1.0, -1 if crops.smooth else 1, True
         found = torch.ops.torchvision.roi_align(pixels, boxes, scale, size[1], size[0], samples, aligned)
         yield found.permute(0, 2, 3, 1) / (1 if crops.smooth else 255)
-
-
-def save_for_openvino(
-    module: torch.nn.Module, input_size: Size | None, path: Path, ranges: int8.Ranges
-) -> None:
-    """Write `path` (.xml) and its .bin. Without an input size, the result takes any that the network can.
-
-    The layers named in `ranges` compute in int8.
-    """
-    int8.mark(module, ranges)
-    columns, rows = input_size or (640, 360)
-    example = torch.zeros(1, rows, columns, 3, dtype=torch.uint8)
-    free_axes = None if input_size else ({1: torch.export.Dim.AUTO, 2: torch.export.Dim.AUTO},)
-    with torch.no_grad():
-        program = torch.export.export(module.eval(), (example,), dynamic_shapes=free_axes)
-    shape = [1, -1, -1, 3] if program.range_constraints else list(example.shape)
-    model = ov.convert_model(program, input=[shape])
-    if ranges:
-        int8.quantise(model)
-    ov.save_model(model, path, compress_to_fp16=False)
