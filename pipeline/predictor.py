@@ -20,7 +20,6 @@ from models.ranker.play import MIN_FPS, Play
 from models.ranker.teams import Teams, exchanges
 from models.records import Frame, PosedFrame, Prediction, Source, TrackedFrame
 from models.settings import Settings
-from models.student.network import predict_map
 from models.tracking.passes import find_passes
 from storage.core.hashing import model_id
 from storage.core.tensors import read_about
@@ -32,7 +31,7 @@ from tasks.core.devices import devices, shares
 from tasks.core.flags import check_paths, flag, parse
 from tasks.networks import box_finder, people_finder
 from tasks.pretrained import knows_ball
-from tasks.student.loading import find_model, load_student
+from tasks.student.loading import find_model, load_student, with_heat
 from tasks.student.poses import in_batches, was_shrunk, with_people
 from tasks.tracking.tracks import video_tracks
 
@@ -118,8 +117,8 @@ class Predictor:
         self, frames: Iterable[Frame], history: History | None = None, known: Sequence[PosedFrame] = ()
     ) -> Iterator[tuple[Frame, Prediction]]:
         """The people of the `known` frames have been found already."""
-        for frame, posed in self._posed(frames, known):
-            heat, _ = predict_map(self._student, frame.pixels)
+        posed_frames = self._posed(frames, known)
+        for (frame, posed), heat in with_heat(self._student, posed_frames, lambda each: each[0].pixels):
             if self._ranker:
                 chances = self._ranker.probabilities(
                     features(posed, frame.pixels, heat, history or History())

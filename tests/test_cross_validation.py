@@ -13,7 +13,7 @@ from models.errors import UserError
 from models.evaluation.folds import choose_folds, pool
 from models.records import Label, Source, Survey, VideoEntry
 from models.split import units
-from models.student import network
+from models.student import torch_runtime
 from models.student.training import Trainer
 from pipeline import CrossValidate, TrainFCN
 from pipeline.cli import main
@@ -72,10 +72,10 @@ def once(monkeypatch, owner, name):
     """Runs the network on the first frame only. Gives the list of the frames that it is asked for."""
     real, asked, answers = getattr(owner, name), [], []
 
-    def first_answer(model, pixels):
-        asked.append(pixels.tobytes())
-        answers.append(answers[0] if answers else real(model, pixels))
-        return answers[0]
+    def first_answer(model, pictures):
+        asked.extend(each.tobytes() for each in pictures)
+        answers[:] = answers or real(model, pictures[:1])
+        return answers * len(pictures)
 
     monkeypatch.setattr(owner, name, first_answer)
     return asked
@@ -100,7 +100,7 @@ def test_the_walk_through(project, monkeypatch, capsys):
     (table,) = re.findall(r"```csv\n(.*?)```", (ROOT / "docs/research.md").read_text(), re.S)
     (project / "wearers.csv").write_text(re.sub(r"(?m)^(\w)\w*/", r"\1.mp4", table))
     featured = once(monkeypatch, Trainer, "features")
-    once(monkeypatch, network, "predict_map")
+    once(monkeypatch, torch_runtime, "score")
     monkeypatch.setattr("test_docs.subprocess", type(subprocess)("in this process"))
     monkeypatch.setattr("test_docs.subprocess.run", in_this_process, raising=False)
     names = run_examples("research.md", project, monkeypatch)

@@ -18,7 +18,6 @@ from models.drawing.overlay import Overlay
 from models.drawing.paint import ORANGE
 from models.errors import UserError
 from models.records import Prediction, Source
-from models.student.network import predict_map
 from pipeline.cli import main
 from pipeline.predictor import Predictor
 from storage.core.h5 import read_arrays
@@ -156,7 +155,7 @@ def test_onnx_runtime_gives_the_same_map(finished_run, tmp_path):
     for size, count in [((640, 360), 3), ((1920, 1080), 1), ((200, 301), 2)]:
         frames = read_frames(h5_files(finished_run, "frames")[0], range(count), size)
         pictures = np.stack([frame.pixels for frame in frames])
-        expected = np.stack([predict_map(student, picture)[0] for picture in pictures])
+        expected = np.stack([each.heat for each in student(pictures)])
         assert np.ptp(expected) > 0.01
         np.testing.assert_allclose(session.run(None, {"frames": pictures})[0], expected, atol=1e-3)
 

@@ -14,8 +14,8 @@ from models.errors import UserError
 from models.records import Batch
 from models.settings import DINO, GROWN_RESNET101, PAPER, RESNET50, Settings
 from models.student import dino
-from models.student.network import predict_map
 from models.student.schedule import input_size, schedule_for
+from models.student.torch_runtime import has_fast_bfloat16, score
 from models.student.training import Trainer, players_loss
 from models.teacher import receiver_map
 from storage.core.downloads import backbone_name, hub_folder
@@ -104,7 +104,8 @@ def test_the_pose_network_takes_the_ports_file_and_computes_as_published(tmp_pat
         branches = [through(values, [n for n in names if f"{stage}_{side}" in n]) for side in ("L1", "L2")]
         values = torch.cat([*branches, features], dim=1)
     expected = through(values, [f"Mconv{i}_stage6_L2" for i in range(1, 7)])[0].mean(dim=0)
-    np.testing.assert_allclose(predict_map(starting_student(settings), picture)[1], expected, atol=1e-4)
+    (found,) = score(starting_student(settings), [picture])
+    np.testing.assert_allclose(found.activations, expected, atol=1e-4)
 
     torch.save({"conv1_1.weight": weights["conv1_1.weight"]}, tmp_path / "body.pth")
     with pytest.raises(UserError, match=r"body\.pth does not hold the six-stage"):
@@ -153,3 +154,16 @@ def test_each_network_learns_one_frame(student):
     for _ in range(8):
         trainer.step(Batch(np.stack([PICTURE, PICTURE[::-1]]), np.stack([heat] * 2), []))
     assert trainer.losses[-1] < 0.7 * trainer.losses[0]
+
+
+def test_bfloat16_is_asked_of_the_gpu_in_use(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: [(7, 0), (9, 0)][device.index])
+    assert [has_fast_bfloat16(torch.device("cuda", index)) for index in (0, 1)] == [False, True]
+
+
+def test_a_loss_that_is_no_number_stops_the_training():
+    settings = Settings(loss="pixels")
+    trainer = Trainer(starting_student(settings), schedule_for(1, settings), "cpu")
+    features = np.full((1, 18, 32, 384), np.nan, np.float16)
+    with pytest.raises(UserError, match="The loss became nan at step 1"):
+        trainer.step(Batch(features, np.zeros((1, 90, 160), np.float32), []))

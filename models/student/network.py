@@ -56,9 +56,12 @@ class Student(nn.Module):
         return self.logits(self.decoder(*self.features(pictures)))
 
     def features(self, pictures: torch.Tensor) -> list[torch.Tensor]:
+        return self.backbone(self.normalised(pictures))
+
+    def normalised(self, pictures: torch.Tensor) -> torch.Tensor:
         pixels = pictures.permute(0, 3, 1, 2).float()
         pixels = functional.interpolate(pixels, self.config.input_size[::-1], mode="bilinear", antialias=True)
-        return self.backbone((pixels - self.mean) / self.std)
+        return (pixels - self.mean) / self.std
 
     def logits(self, activations: torch.Tensor) -> torch.Tensor:
         logits = self.decoder.last(activations).float()
@@ -88,14 +91,3 @@ def trained_student(config: StudentConfig, weights: dict[str, np.ndarray], devic
     student = Student(config)
     student.load_state_dict({name: torch.tensor(weights[name]) for name in student.state_dict()})
     return student.eval().to(device)
-
-
-@torch.inference_mode()
-def predict_map(student: Student, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One picture's map, and the mean activation of the second-to-last layer.
-
-    In float32 and alone, so that a frame's pick never depends on the frames beside it.
-    """
-    activations = student.decoder(*student.features(torch.tensor(picture[None], device=student.mean.device)))
-    heat = student.logits(activations).sigmoid()
-    return heat[0].cpu().numpy(), activations[0].mean(dim=0).cpu().numpy()

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -12,9 +13,10 @@ from torch.nn.utils.rnn import pad_sequence
 from models.errors import UserError
 from models.evaluation.scoring import unit_gaussians
 from models.records import Batch
-from models.student.kinds import kind_of
+from models.student.kinds import DINO_LIGHT, kind_of
 from models.student.network import Student
 from models.student.schedule import Schedule
+from models.student.torch_runtime import backbone_features, mixed_precision
 
 BACKBONE_RATE, WEIGHT_DECAY = 2e-4, 0.01
 PAPER_RATE, PAPER_MOMENTUM, PAPER_DECAY = 1e-7, 0.9, 5e-4
@@ -25,9 +27,7 @@ OPTIMISER = "optimiser."
 class Trainer:
     def __init__(self, student: Student, schedule: Schedule, device: str) -> None:
         self.device = torch.device(device)
-        if self.device.type == "cuda":
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True, warn_only=True)
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # or cuBLAS need not be repeatable
         # In eval mode, so that the backbone keeps its pretrained batch statistics and nothing is random.
         self.student = student.eval().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.schedule = schedule
@@ -37,21 +37,28 @@ class Trainer:
             if isinstance(layer, torch.nn.BatchNorm2d):
                 layer.train(schedule.batch_size > 1)  # a new layer has no statistics to keep
         self._optimiser = _optimiser(student, schedule)
-        self._bfloat16 = has_fast_bfloat16(self.device)
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)
-
-    @torch.inference_mode()
-    def features(self, pictures: np.ndarray) -> np.ndarray:
-        """(B, rows, columns, channels) float16, which step() takes in place of the pictures."""
-        with self._precision():
-            (features,) = self.student.features(torch.from_numpy(pictures).to(self.device))
-        return features.permute(0, 2, 3, 1).half().cpu().numpy()
+    def features(self, pictures: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """What step() takes in place of the pictures."""
+        return backbone_features(self.student, pictures)
 
     def step(self, batch: Batch) -> None:
-        inputs, maps = (torch.from_numpy(each).to(self.device) for each in (batch.inputs, batch.maps))
-        with self._precision():
+        with self._repeatable():
+            loss = self._loss(batch)
+            self._descend(loss, batch.maps.size)
+        value = loss.item()  # the step's only wait for a GPU
+        if not math.isfinite(value):
+            raise UserError(
+                f"The loss became {value} at step {len(self.losses) + 1}, so no model was written; "
+                "try another --seed, or --finetune false."
+            )
+        self.losses.append(value)
+
+    def _loss(self, batch: Batch) -> torch.Tensor:
+        inputs, maps = (
+            torch.from_numpy(each).to(self.device, non_blocking=True) for each in (batch.inputs, batch.maps)
+        )
+        with mixed_precision(self.device):
             if inputs.dtype == torch.uint8:
                 logits = self.student(inputs)
             else:
@@ -59,21 +66,33 @@ class Trainer:
         loss = functional.binary_cross_entropy_with_logits(logits, maps)
         if self.schedule.loss == "players":
             loss = loss + players_loss(logits, maps, batch.unit_boxes)
-        if not math.isfinite(loss.item()):
-            raise UserError(
-                f"The loss became {loss.item()} at step {len(self.losses) + 1}, so no model was written; "
-                "try another --seed, or --finetune false."
-            )
+        return loss
+
+    def _descend(self, loss: torch.Tensor, cells: int) -> None:
         self._optimiser.zero_grad()
         if self.schedule.optimiser == "sgd":
-            (loss * maps.numel()).backward()  # the paper's rate is for the summed loss
+            (loss * cells).backward()  # the paper's rate is for the summed loss
         else:
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.student.parameters(), 1.0)
             for group in self._optimiser.param_groups:
                 group["lr"] = group["peak_rate"] * self.schedule.rate_factor(len(self.losses))
         self._optimiser.step()
-        self.losses.append(loss.item())
+
+    @contextmanager
+    def _repeatable(self) -> Iterator[None]:
+        """On a GPU, and only for a step, since torch's switch would bind every network of the process."""
+        if self.device.type != "cuda":
+            yield
+            return
+        before = torch.get_deterministic_debug_mode()
+        # Attention's backward pass is deterministic only under "error". Some convolutional networks have
+        # a pooling layer that never is, and must still train.
+        torch.set_deterministic_debug_mode("error" if kind_of(self.student.config) is DINO_LIGHT else "warn")
+        try:
+            yield
+        finally:
+            torch.set_deterministic_debug_mode(before)
 
     def weights(self) -> dict[str, np.ndarray]:
         """The network, and the loss at each step so far."""
@@ -123,17 +142,10 @@ def players_loss(logits: torch.Tensor, maps: torch.Tensor, unit_boxes: Sequence[
     """
     down, across = (
         pad_sequence([torch.tensor(each, dtype=torch.float32) for each in axis], batch_first=True).to(
-            maps.device
+            maps.device, non_blocking=True
         )
         for axis in zip(*(unit_gaussians(boxes, maps.shape[1:]) for boxes in unit_boxes), strict=True)
     )
     wanted, found = (((down @ heat) * across).sum(dim=2) for heat in (maps, logits.sigmoid()))
     shares = functional.normalize(wanted**TARGET_SHARPNESS, p=1)
     return -(shares * functional.normalize(found + 1e-9, p=1).log()).sum(dim=1).mean()
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Where it would be emulated, float32 is quicker."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()

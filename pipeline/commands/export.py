@@ -5,8 +5,8 @@ from pathlib import Path
 
 from models.errors import UserError
 from storage.core.atomic import write_if_changed
-from tasks.core.devices import Machine, cores
-from tasks.student.loading import find_model, load_student
+from storage.core.tensors import read_tensors
+from tasks.student.loading import find_model
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from models.student.export import is_our_export, onnx_bytes
+    from models.student.network import StudentConfig, trained_student
 
     model = find_model(args.model)
     out = args.out or model.with_suffix(".onnx")
@@ -25,5 +26,6 @@ def run(args: Namespace) -> None:
         raise UserError(
             f"{out} is not a student that egopass exported, and would be lost; choose another --out."
         )
-    write_if_changed(out, onnx_bytes(load_student(model, Machine("cpu", cores()))))
+    weights, about = read_tensors(model)
+    write_if_changed(out, onnx_bytes(trained_student(StudentConfig(**about["blueprint"]), weights, "cpu")))
     print(f"Wrote {out}")

@@ -62,7 +62,6 @@ class TrainRanker(SplitStage):
         """The sampled frames that show the catcher of a found pass, about the lead before it."""
         from models.ranker.features import features
         from models.ranker.model import Example
-        from models.student.network import predict_map
 
         needs, train, chapters = self.requires(), self.project.split.train, chapters_so_far(self)
         student, count = cache(lambda: load_student(needs["student"].path, self.machine)), 0
@@ -83,6 +82,6 @@ class TrainRanker(SplitStage):
                             frame = posed[rows[time_s]]
                             if (is_catcher := matches(frame, boxes[0])).any():
                                 (stored,) = read_frames(poses.requires().path, [rows[time_s]])
-                                heat = predict_map(student(), stored.pixels)[0]
+                                heat = student()([stored.pixels])[0].heat
                                 table = features(frame, stored.pixels, heat, history)
                                 yield Example(table, int(is_catcher.argmax()), count)

@@ -1,10 +1,11 @@
 """The report's maps: a few held-out frames, as the teacher and the student saw them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from models.drawing import paint
 from models.evaluation.records import STUDENT, TEACHER, FrameScore
+from models.student.outputs import Scorer
 from models.teacher import pseudo_ground_truth
 from storage.pages import picture_url
 from storage.results.frames import read_frames
@@ -13,9 +14,6 @@ from tasks.core.devices import Machine
 from tasks.core.stage import Stage
 from tasks.student.loading import load_student
 from tasks.student.teacher import taught_poses
-
-if TYPE_CHECKING:
-    from models.student.network import Student
 
 FRAMES_SHOWN = 3
 TILE_BOX = (512, 384)
@@ -28,15 +26,13 @@ def map_gallery(scores: Stage, frames: Sequence[FrameScore], machine: Machine) -
     return [_panels(scores, each, student) for each in frames[step // 2 :: step][:FRAMES_SHOWN]]
 
 
-def _panels(scores: Stage, scored: FrameScore, student: "Student") -> dict[str, Any]:
-    from models.student.network import predict_map
-
+def _panels(scores: Stage, scored: FrameScore, student: Scorer) -> dict[str, Any]:
     poses = next(each for each in scores.requires()["poses"] if each.source_name == scored.video)
     posed = taught_poses(poses, scores.settings)[scored.row]
     (frame,) = read_frames(poses.requires().path, [scored.row])
     size = paint.inside(frame.size, TILE_BOX)
     tile, boxes = paint.scaled(frame.pixels, size), posed.people.resized(posed.source_size, size).boxes_xyxy
-    heat, activations = predict_map(student, frame.pixels)
+    ((heat, activations),) = student([frame.pixels])
     teacher = pseudo_ground_truth(posed, read_prior(scores.input()["prior"].path), scores.settings)
     panels = {
         "detected players": tile.copy(),

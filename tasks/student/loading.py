@@ -1,15 +1,20 @@
 """Opens a trained model."""
 
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypeVar
+
+import numpy as np
 
 from models.errors import Damaged, UserError
+from models.student.outputs import Scorer
 from storage.core.tensors import read_about, read_tensors
 from tasks.core.devices import Machine, use_torch_threads
+from tasks.student.poses import in_batches
 from tasks.student.train import TrainFCN
 
-if TYPE_CHECKING:
-    from models.student.network import Student
+T = TypeVar("T")
 
 
 def find_model(path: Path) -> Path:
@@ -30,9 +35,20 @@ def find_model(path: Path) -> Path:
     return file
 
 
-def load_student(path: Path, machine: Machine) -> "Student":
+def load_student(path: Path, machine: Machine) -> Scorer:
+    """A function that scores a list of pictures. It is quickest on a few dozen at a time."""
     from models.student.network import StudentConfig, trained_student
+    from models.student.torch_runtime import score
 
     use_torch_threads(machine.threads)
     weights, about = read_tensors(path)
-    return trained_student(StudentConfig(**about["blueprint"]), weights, machine.device)
+    return partial(score, trained_student(StudentConfig(**about["blueprint"]), weights, machine.device))
+
+
+def with_heat(
+    student: Scorer, items: Iterable[T], pixels: Callable[[T], np.ndarray]
+) -> Iterator[tuple[T, np.ndarray]]:
+    """Each item of a stream, with the student's map of its pixels."""
+    for batch in in_batches(items):
+        outputs = student([pixels(each) for each in batch])
+        yield from zip(batch, (each.heat for each in outputs), strict=True)

@@ -27,7 +27,7 @@ from tasks.core.progress import progress
 from tasks.core.stage import Stage
 from tasks.ranker.history import chapters_so_far, read_history, tracked
 from tasks.ranker.train import TrainRanker
-from tasks.student.loading import load_student
+from tasks.student.loading import load_student, with_heat
 from tasks.student.poses import poses_for
 from tasks.student.teacher import AggregatePrior, taught_poses
 from tasks.student.train import TrainFCN
@@ -105,16 +105,15 @@ class ScoreTest(SplitStage):
         return score_table(read_summary(self.path))
 
     def run(self) -> None:
-        from models.student.network import predict_map
-
         needs, split, labels = self.requires(), self.project.split, self.project.test_labels
         student, prior = load_student(needs["model"].path, self.machine), read_prior(needs["prior"].path)
         total = len(labels) or sum(each.amount() for each in needs["poses"] if not each.failure())
         frame_scores, ranking = [], self._ranking()
         with progress(self.title, total, "frames") as tracker:
-            for name, row, frame, posed, label in self.test_frames():
+            scored = with_heat(student, self.test_frames(), lambda each: each[2].pixels)
+            for (name, row, frame, posed, label), heat in scored:
                 maps = {
-                    "cmes": predict_map(student, frame.pixels)[0],
+                    "cmes": heat,
                     "pseudo_gt": pseudo_ground_truth(posed, prior, self.settings),
                 }
                 ranked = ranking(name, frame, posed, maps["cmes"])

@@ -35,6 +35,7 @@ from tasks.core.progress import progress
 from tasks.core.stage import Stage
 from tasks.pretrained import people_settings
 from tasks.student.examples import training_examples
+from tasks.student.poses import in_batches
 from tasks.student.receivers import RenderLabels, RenderReceivers
 from tasks.student.starting import backbone_weights, starting_student
 from tasks.student.teacher import RenderPseudoGT, training_videos
@@ -167,12 +168,14 @@ class TrainFCN(SplitStage):
         random.Random(self.fingerprint).shuffle(new)
         due = (each for each in new if each[0] not in cache)
         with progress(f"{self.title}, backbone", len(new), "frames") as tracker:
-            # One at a time, so that a frame's features never depend on which others were new.
-            for frame, one in read_ahead(
-                lambda each: (each[0], pictures(np.array([each[1]]))), due, self.machine.threads
-            ):
-                cache.put(frame, trainer.features(np.stack(one))[0])
-                tracker.advance()
+            decoded = read_ahead(
+                lambda each: (each[0], pictures(np.array([each[1]]))[0]), due, self.machine.threads
+            )
+            for some in in_batches(decoded):
+                keys, pixels = zip(*some, strict=True)
+                for key, features in zip(keys, trainer.features(pixels), strict=True):
+                    cache.put(key, features)
+                    tracker.advance()
         return lambda indices: [cache.get(frames[index]) for index in indices]
 
     def _train(self, trainer: "Trainer", examples: Examples, checkpoint: Path) -> None:
