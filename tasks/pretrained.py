@@ -1,6 +1,7 @@
 """The settings and the model files of the networks that find people."""
 
 from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -77,15 +78,21 @@ def check_detector(settings: Settings, needs_ball: bool = False) -> None:
 def knows_ball(settings: Settings) -> bool:
     """The default is known to, which saves importing torch."""
     if settings.detector == "mmdet":
-        from models.people.openmmlab.detector import MMDetector
-
-        use_torch_threads(1)  # a worker that is forked after torch has started threads hangs
-        return bool(MMDetector(*mmdet_files(settings), "cpu").ball_labels)
+        # Importing mmengine starts CUDA, which would then fail in the workers that Luigi forks.
+        with ProcessPoolExecutor(1) as child:
+            return child.submit(_mmdet_knows_ball, *mmdet_files(settings)).result()
     if settings.detector == Settings.detector:
         return True
     from models.people.hf_network import read_classes
 
     return read_classes(hub_folder(settings.detector, settings.models))[1] is not None
+
+
+def _mmdet_knows_ball(config: Path, checkpoint: Path) -> bool:
+    from models.people.openmmlab.detector import MMDetector
+
+    use_torch_threads(1)  # more would hang in the fork of a process that has started its own
+    return bool(MMDetector(config, checkpoint, "cpu").ball_labels)
 
 
 def mmdet_files(settings: Settings) -> tuple[Path, Path]:

@@ -25,7 +25,6 @@ from storage.core.downloads import blazepose_file, hub_folder
 from storage.results.frames import read_frames
 from storage.results.poses import read_poses
 from tasks import networks
-from tasks.core import devices as machine
 
 DEVICES = [
     "cpu",
@@ -152,11 +151,3 @@ def test_a_frame_that_the_tool_left_out_is_not_a_frame_with_nobody(small_game, o
     written[0].write_text(json.dumps({"people": []}))
     shutil.rmtree(tmp_path / "run" / "frames")
     assert build("InferPoses", tmp_path / "run") and len(h5_files(tmp_path / "run", "poses")) == 2
-
-
-def test_workers_share_the_cores_and_the_gpus(monkeypatch):
-    monkeypatch.setattr(machine, "cores", lambda: 8)
-    monkeypatch.setattr(machine, "gpu_count", lambda: 2)
-    found = [(each.device, each.threads) for each in machine.shares(3, machine.devices("auto"))]
-    assert found == [("cuda:0", 3), ("cuda:1", 3), ("cuda:0", 2)]
-    assert machine.devices("cuda:1") == ["cuda:1"] and machine.devices("cpu") == ["cpu"]

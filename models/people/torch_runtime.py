@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import torchvision  # noqa: F401  It registers the operator in cut().
 
+from models.errors import UserError
 from models.people.crops import Crops
 from models.people.runtime import Outputs
 from models.records import Size
@@ -30,6 +31,12 @@ class TorchNetwork:
                 for batch in alike.split(BATCH_SIZE):
                     outputs = self._module(batch.to(self._device))
                     results += zip(*(output.float().cpu().numpy() for output in outputs), strict=True)
+        if not all(np.isfinite(output).all() for outputs in results for output in outputs):
+            # A score of NaN is under every threshold, and would be stored as a frame with nobody in it.
+            raise UserError(
+                f"{type(self._module).__name__} gave NaN or infinity in float16 on {self._device}; "
+                "choose another model, or use --device cpu."
+            )
         return results
 
 
