@@ -4,7 +4,7 @@ BIN := .venv/bin
 OPENMMLAB := mmengine==0.10.7 mmcv-lite==2.1.0 mmdet==3.3.0 mmpose==1.3.2
 PAGE_TESTS := $(patsubst %,tests/test_%.py,browsers study_page label_footage label_gestures label_page label_review label_store)
 
-.PHONY: bench install run test test-firefox test-slurm lint
+.PHONY: bench install run test test-firefox test-gpu test-slurm lint
 
 install: .venv/installed
 
@@ -22,6 +22,11 @@ test: install
 
 test-firefox: install
 	TEST_BROWSER=firefox $(BIN)/pytest $(PAGE_TESTS)
+
+# Without a GPU the tests would all skip, so the benchmark goes first and fails.
+test-gpu: install
+	$(BIN)/python -m benchmarks.speed.gpu
+	$(BIN)/pytest -m gpu
 
 test-slurm: install
 	$(BIN)/pytest -m slurm tests/test_slurm.py

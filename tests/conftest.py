@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from footage import QUICK, run_luigi
 
+from tasks.core.devices import devices
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -51,6 +53,11 @@ def browser():
 
     with launched(os.environ.get("TEST_BROWSER", "chromium")) as chosen:
         yield chosen
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and devices("auto") == ["cpu"]:
+        pytest.skip("no GPU")
 
 
 @pytest.hookimpl(wrapper=True)

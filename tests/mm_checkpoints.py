@@ -12,24 +12,25 @@ from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS
 from models.people.openmmlab.compat import import_library, quiet
 
 
-def random_detector(folder, name="rtmdet-nano", seed=0, max_boxes=4):
+def random_detector(folder, name="rtmdet-nano", seed=0, max_boxes=4, classes=("person",)):
     """Config and checkpoint paths of an RTMDet that finds boxes in any picture.
 
     The checkpoint also fits the short name's own config, which allows 100 boxes.
     """
     config = Path(folder) / f"{name}.py"
     base = str(DETECTORS[name].config_path())
-    config.write_text(f"_base_ = {base!r}\nmodel = dict(test_cfg=dict(max_per_img={max_boxes}))\n")
+    changes = {"test_cfg": {"max_per_img": max_boxes}, "bbox_head": {"num_classes": len(classes)}}
+    config.write_text(f"_base_ = {base!r}\nmodel = {changes}\n")
     model = _random_model("mmdet", config, seed, (320, 320))
     generator = torch.Generator().manual_seed(seed)
     # Only the coarsest level, whose boxes have a person's size, scores around the floor of 0.3.
     head = model.bbox_head
-    for classes, distances, bias in zip(head.rtm_cls, head.rtm_reg, (-20.0, -20.0, -0.9), strict=True):
-        torch.nn.init.normal_(classes.weight, std=0.5, generator=generator)
-        torch.nn.init.constant_(classes.bias, bias)
+    for scores, distances, bias in zip(head.rtm_cls, head.rtm_reg, (-20.0, -20.0, -0.9), strict=True):
+        torch.nn.init.normal_(scores.weight, std=0.5, generator=generator)
+        torch.nn.init.constant_(scores.bias, bias)
         torch.nn.init.normal_(distances.weight, std=0.2, generator=generator)
         distances.bias.data = torch.tensor([1.0, 2.0, 1.0, 2.0])  # in strides: twice as tall as wide
-    return config, _save(model, Path(folder) / f"{name}.pth", {"classes": ("person",)})
+    return config, _save(model, Path(folder) / f"{name}.pth", {"classes": classes})
 
 
 def random_keypoint_model(folder, name="rtmpose-t", seed=0):

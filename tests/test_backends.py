@@ -26,10 +26,7 @@ from storage.results.frames import read_frames
 from storage.results.poses import read_poses
 from tasks import networks
 
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 @pytest.fixture(scope="module")
@@ -57,11 +54,10 @@ def stock_boxes(folder, picture, person, least):
     return found["boxes"][found["labels"] == person].numpy().clip(0, [640, 360, 640, 360])
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_both_runtimes_find_whom_transformers_finds(pictures, device):
+def test_both_runtimes_find_whom_transformers_finds(pictures):
     folder = hub_folder(Settings.detector)
     expected = stock_boxes(folder, pictures[0], person=1, least=0.97)
-    by_torch = QueryDetector(TorchNetwork(PersonNetwork(folder), device, None))
+    by_torch = QueryDetector(TorchNetwork(PersonNetwork(folder), "cpu", None))
     assert len(expected) >= 2
     for detector, least_iou in [(by_torch, 0.95), (networks.detector(Settings(), "cpu", 2), 0.8)]:
         assert iou(expected, detector(pictures)[0].boxes_xyxy).max(axis=1).min() > least_iou

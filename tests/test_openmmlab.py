@@ -19,10 +19,7 @@ from models.people.openmmlab.keypoints import MMKeypoints
 pytest.importorskip("mmpose", reason="needs the packages that `make install` brings")
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 BOXES = np.array([[20, 10, 120, 200], [150, 30, 230, 170], [-10, 100, 90, 260]], np.float32)
 
 

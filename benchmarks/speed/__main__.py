@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed import commands, extraction, networks
+from benchmarks.speed.timing import HEADER
 
 PARTS = {
     "main_job": commands.main_job,
@@ -13,14 +14,13 @@ PARTS = {
     "openmmlab": networks.openmmlab,
     "teacher": networks.teacher,
     "training": networks.training,
-    "people": networks.people,
     "growth": commands.growth,
     "many_videos": commands.many_videos,
 }
 
 if unknown := set(sys.argv[1:]) - PARTS.keys():
     sys.exit(f"There is no part called {unknown.pop()}; choose from {', '.join(PARTS)}.")
-print("| work | egopass | against | its time | ratio | target |\n|" + " --- |" * 6)
+print(HEADER)
 for name in sys.argv[1:] or PARTS:
     with tempfile.TemporaryDirectory() as scratch:
         PARTS[name](Path(scratch))

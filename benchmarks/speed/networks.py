@@ -27,7 +27,7 @@ from pipeline import TrainFCN
 from storage.core.downloads import hub_folder
 from storage.video.pictures import decode_jpeg
 from tasks import networks
-from tasks.core.devices import cores, devices, keep_freed_memory
+from tasks.core.devices import cores, keep_freed_memory
 from tasks.student.examples import training_examples
 from tasks.student.starting import starting_student
 from tasks.student.train import read_ahead
@@ -57,21 +57,7 @@ def detector(scratch: Path) -> None:
     compare(work, ours_s, "OpenVINO as it comes", each_s(lambda frame: compiled(frame[None])), 1.7)
 
 
-def people(scratch: Path) -> None:
-    """Only where there is a GPU."""
-    if (device := devices("auto")[0]) != "cpu":
-        from storage.results.frames import read_frames
-        from tasks.student.poses import with_people
-
-        luigi("ExtractFrames", "--videos", clip(600), "--workdir", scratch)
-        (path,) = scratch.glob("frames/*.h5")
-        finder, stock = networks.people_finder(Settings(), device, cores()), plain.stock_people(device)
-        ours_s = seconds(lambda: list(with_people(read_frames(path, threads=cores()), finder)), warm=True)
-        peer_s = seconds(lambda: [stock(frame.pixels) for frame in read_frames(path)])
-        compare("boxes, keypoints and facing on a GPU, 600 frames", ours_s, "frame by frame", peer_s, 25)
-
-
-def openmmlab(scratch: Path) -> None:
+def openmmlab(scratch: Path, device: str = "cpu") -> None:
     warnings.simplefilter("ignore")  # the stock helpers' own
     sys.path.append("tests")
     from mm_checkpoints import random_detector, random_keypoint_model, stock_model
@@ -79,7 +65,7 @@ def openmmlab(scratch: Path) -> None:
     from models.people.openmmlab.detector import MMDetector
     from models.people.openmmlab.keypoints import MMKeypoints
 
-    device, frames = devices("auto")[0], pictures(2 * FRAMES)
+    frames = pictures(2 * FRAMES if device == "cpu" else 8 * FRAMES)
     boxes_files, points_files = random_detector(scratch), random_keypoint_model(scratch, "rtmpose-m")
     find, pose = MMDetector(*boxes_files, device), MMKeypoints(*points_files, device)
     boxes = [found.boxes_xyxy for found in find(frames)]
@@ -150,17 +136,17 @@ class PlainExamples(torch.utils.data.Dataset):
         return decode_jpeg(jpeg, self.size), self.maps[row].astype(np.float32)
 
 
-def training(scratch: Path) -> None:
-    luigi("RenderPseudoGT", "--videos", clip(60), "--workdir", scratch)
-    stage = TrainFCN(workdir=scratch)
+def training(scratch: Path, video: Path | None = None, device: str = "cpu") -> None:
+    luigi("RenderPseudoGT", "--videos", video or clip(60), "--workdir", scratch, "--device", device)
+    stage = TrainFCN(workdir=scratch, device=device)
     _training("the default student, no features kept", stage, Settings())
     _training("fine-tuning ResNet-18", stage, Settings(backbone="resnet18.a1_in1k", finetune="true"))
 
 
 def _training(work: str, stage: TrainFCN, settings: Settings) -> None:
-    device, size = devices("auto")[0], input_size(settings)
+    device, size = stage.machine.device, input_size(settings)
     examples = training_examples(**stage.requires(), train=stage.project.split.train)
-    schedule = schedule_for(len(examples), replace(settings, steps=3 if device == "cpu" else 150))
+    schedule = schedule_for(len(examples), replace(settings, steps=3 if device == "cpu" else 40))
     trainer = Trainer(starting_student(settings), schedule, device)
 
     def read(step: int) -> Batch:

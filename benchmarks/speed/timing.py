@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
+HEADER = "| work | egopass | against | its time | ratio | target |\n|" + " --- |" * 6
 # A child starts with its parent's peak memory, so a small process has to stand between.
 LAUNCHER = """
 import resource, subprocess, sys
