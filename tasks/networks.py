@@ -16,6 +16,7 @@ from models.people.candidates import Candidates
 from models.people.detector import INPUT_PIXELS, TRACKING_PIXELS, QueryDetector
 from models.people.finder import BoxFinder, PeopleFinder
 from models.people.interfaces import Detector, KeypointModel
+from models.people.padding import read_padding
 from models.people.runtime import Network, OpenVinoNetwork, weight_bits
 from models.people.shipped import CONVERSION_VERSION, ranges_file
 from models.people.tiles import TiledDetector
@@ -61,16 +62,16 @@ def detector(settings: Settings, device: str, threads: int, input_pixels: int = 
 
         return PersonNetwork(hub_folder(settings.detector, settings.models))
 
-    return QueryDetector(
-        _frozen_network(settings.detector, settings.models, load, device, threads), input_pixels
-    )
+    network = _frozen_network(settings.detector, settings.models, load, device, threads)
+    if settings.detector == Settings.detector:
+        return QueryDetector(network, input_pixels)
+    return QueryDetector(network, input_pixels, read_padding(hub_folder(settings.detector, settings.models)))
 
 
 def _tiled(whole: Detector) -> Detector:
     """A model with an input size of its own is left as it is, to give just what its makers' code gives."""
-    return (
-        TiledDetector(whole) if isinstance(whole, QueryDetector) and not whole.network.input_size else whole
-    )
+    takes_any_size = isinstance(whole, QueryDetector) and not (whole.network.input_size or whole.padding)
+    return TiledDetector(whole) if takes_any_size else whole
 
 
 def keypoint_model(settings: Settings, device: str, threads: int) -> KeypointModel:
@@ -106,23 +107,28 @@ def _frozen_network(name: str, models: str, load: Callable[[], Any], device: str
         module = load()
         return TorchNetwork(module, device, module.input_size)
 
-    ranges = dict(np.load(ranges_file(name))) if weight_bits() and ranges_file(name).exists() else {}
+    # Only the networks that have ranges are known to bear rounding. The others are users' detectors.
+    exact = not ranges_file(name).exists()
+    ranges = dict(np.load(ranges_file(name))) if weight_bits() and not exact else {}
 
     def convert(folder: Path) -> None:
-        from models.people.conversion import save_for_openvino
+        from models.people.conversion import check_detector_conversion, save_for_openvino
 
         module = load()
         log.info("Preparing %s for this CPU%s, once.", name, " in int8" if ranges else "")
         try:
             save_for_openvino(module, module.input_size, folder / "network.xml", ranges)
+            if exact:
+                check_detector_conversion(module, folder / "network.xml")
         except Exception as error:
             raise UserError(
-                f"OpenVINO cannot run {name} ({str(error).strip().splitlines()[0]}); "
+                f"OpenVINO cannot run {name} ({str(error).strip().splitlines()[-1]}); "
                 "choose another model, or use --device cuda."
             ) from error
 
-    precision = [{layer: ends.tolist() for layer, ends in ranges.items()}, weight_bits()]
+    rounding = [{layer: ends.tolist() for layer, ends in ranges.items()}, weight_bits()]
+    precision = "float32" if exact else rounding
     folder = converted_folder(
         digest([hub_id(name, models), CONVERSION_VERSION, version("openvino"), precision]), convert, models
     )
-    return OpenVinoNetwork(folder / "network.xml", threads)
+    return OpenVinoNetwork(folder / "network.xml", threads, exact=exact)

@@ -8,7 +8,6 @@ from typing import Any
 
 from models.errors import UserError
 from models.people import shipped
-from models.people.interfaces import BALL_NAMES
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS, PublishedModel
 from models.settings import DINO, Settings
 from storage.core.downloads import BLAZEPOSE_SHA256, blazepose_file, hub_folder, url_file
@@ -70,7 +69,7 @@ def check_detector(settings: Settings, needs_ball: bool = False) -> None:
         mmdet_files(settings)
     elif not knows_ball(settings) and needs_ball:
         raise UserError(
-            f"The detector {settings.detector} has no class called {' or '.join(BALL_NAMES)}, "
+            f"The detector {settings.detector} has no class called ball, basketball or sports ball, "
             f"so it cannot find passes; pass --detector {Settings.detector}."
         )
 
@@ -85,14 +84,14 @@ def knows_ball(settings: Settings) -> bool:
         return True
     from models.people.hf_network import read_classes
 
-    return read_classes(hub_folder(settings.detector, settings.models))[1] is not None
+    return bool(read_classes(hub_folder(settings.detector, settings.models)).balls)
 
 
 def _mmdet_knows_ball(config: Path, checkpoint: Path) -> bool:
     from models.people.openmmlab.detector import MMDetector
 
     use_torch_threads(1)  # more would hang in the fork of a process that has started its own
-    return bool(MMDetector(config, checkpoint, "cpu").ball_labels)
+    return bool(MMDetector(config, checkpoint, "cpu").classes.balls)
 
 
 def mmdet_files(settings: Settings) -> tuple[Path, Path]:

@@ -2,6 +2,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 
 from models.checkpoints import read_checkpoint
 from models.errors import UserError
+from models.people.classes import find_classes
 from models.people.openmmlab import compat, network
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS
 from models.people.openmmlab.detector import MMDetector
@@ -161,7 +163,7 @@ def test_keypoints_are_mapped_by_name(rtmpose, pictures, tmp_path):
 @pytest.mark.parametrize(
     ("config_text", "meta", "message"),
     [
-        ("", {"CLASSES": ("hand",)}, "no class named person.*hand"),
+        ("", {"CLASSES": ("hand",)}, "hand.* is called person or player"),
         ("model = dict(bbox_head=dict(num_classes=2))", {}, "does not fit.*differ in size"),
         ("model = dict(type='Unheard')", {}, "edited.py: mmdet cannot build.*Unheard"),
     ],
@@ -169,6 +171,15 @@ def test_keypoints_are_mapped_by_name(rtmpose, pictures, tmp_path):
 def test_unusable_detectors(rtmdet, tmp_path, config_text, meta, message):
     with pytest.raises(UserError, match=message):
         MMDetector(*edited(rtmdet, tmp_path, config_text, **meta), "cpu")
+
+
+def test_a_referee_is_no_candidate(rtmdet, pictures):
+    detector = MMDetector(*rtmdet, "cpu")
+    detector.classes = find_classes(["referee", "player"], rtmdet[1])
+    found = SimpleNamespace(
+        bboxes=BOXES[[0, 0, 1, 1]], scores=np.array([0.9, 0.6, 0.4, 0.8]), labels=np.array([0, 1, 0, 1])
+    )
+    np.testing.assert_allclose(detector._people(found, pictures[0]).scores, [0.8])
 
 
 def test_wrong_files(rtmdet, rtmpose, tmp_path):

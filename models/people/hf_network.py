@@ -1,12 +1,16 @@
 """A Hugging Face object detector, as a network from RGB bytes to scores and boxes."""
 
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
 
 from models.errors import UserError
-from models.people.interfaces import BALL_NAMES, MIN_BALL_SCORE, PERSON_NAMES
+from models.people.classes import Classes, find_classes
+from models.people.interfaces import MIN_BALL_SCORE
+from models.people.padding import read_padding
 from models.records import Size
 
 # A softmax head, as DETR's, is surer of itself than a head with a sigmoid for each class.
@@ -17,54 +21,84 @@ SOFTMAX_BALL_POWER = 3  # DETR gives hands and shorts 0.3 to 0.8 as a ball, and 
 
 
 class PersonNetwork(torch.nn.Module):
-    """Returns each query's scores as a person and as a ball (0 where too low), and its centre and size."""
+    """Returns each query's scores as a person and as a ball (0 where too low), and its centre and size.
+
+    Its score as a referee follows, where the detector has such a class.
+    """
 
     mean: torch.Tensor
     std: torch.Tensor
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.person, self.ball = read_classes(folder)
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            self.model = transformers.AutoModelForObjectDetection.from_pretrained(
-                folder, local_files_only=True, use_safetensors=True, trust_remote_code=False
-            )
-            processor = transformers.AutoImageProcessor.from_pretrained(
-                folder, local_files_only=True, trust_remote_code=False
-            )
-        except Exception as error:
-            raise UserError(
-                f"{folder}: cannot load it as an object detector ({str(error).splitlines()[0]}); give "
-                "--detector a model with config.json, preprocessor_config.json and safetensors weights."
-            ) from error
+        self.classes = read_classes(folder)
+        self.model, processor = _load(folder)
         width, height = processor.size.get("width"), processor.size.get("height")
         self.input_size: Size | None = (width, height) if width and height else None
+        self.padding = read_padding(folder)
         mean, std = (processor.image_mean, processor.image_std) if processor.do_normalize else (0.0, 1.0)
-        self.register_buffer("mean", torch.tensor(mean).reshape(1, -1, 1, 1) * 255)
-        self.register_buffer("std", torch.tensor(std).reshape(1, -1, 1, 1) * 255)
+        unit = 1 / processor.rescale_factor if processor.do_rescale else 1
+        self.register_buffer("mean", torch.tensor(mean).reshape(1, -1, 1, 1) * unit)
+        self.register_buffer("std", torch.tensor(std).reshape(1, -1, 1, 1) * unit)
 
     def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        found = self.model(pixel_values=(pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std)
-        logits = found.logits.float()
-        if logits.shape[-1] > self.model.config.num_labels:  # the extra class is "nothing"
-            classes = logits.softmax(-1)
-            scores = classes[..., self.person]
-            large = found.pred_boxes[..., 3] > SMALL_HEIGHT
-            enough = (scores >= MIN_SCORE_SOFTMAX_SMALL) | (large & (scores >= MIN_SCORE_SOFTMAX))
-            ball_power = SOFTMAX_BALL_POWER
+        logits, boxes = self._detect((pictures.permute(0, 3, 1, 2).float() - self.mean) / self.std)
+        is_softmax = logits.shape[-1] > self.model.config.num_labels  # the extra class is "nothing"
+        chances = logits.softmax(-1) if is_softmax else logits.sigmoid()
+
+        def score(classes: list[int]) -> torch.Tensor:
+            """A softmax shares a person out between like classes. Sigmoids judge each one alone."""
+            return reduce(torch.add if is_softmax else torch.maximum, (chances[..., i] for i in classes))
+
+        people = score(self.classes.players)
+        balls = score(self.classes.balls) if self.classes.balls else people * 0
+        if is_softmax:
+            large = boxes[..., 3] > SMALL_HEIGHT
+            enough = (people >= MIN_SCORE_SOFTMAX_SMALL) | (large & (people >= MIN_SCORE_SOFTMAX))
+            balls = balls**SOFTMAX_BALL_POWER
         else:
-            classes = logits.sigmoid()
-            scores = classes[..., self.person]
-            enough = scores >= MIN_SCORE_SIGMOID
-            ball_power = 1
-        balls = scores * 0 if self.ball is None else classes[..., self.ball] ** ball_power
-        return scores * enough, balls * (balls >= MIN_BALL_SCORE), found.pred_boxes
+            enough = people >= MIN_SCORE_SIGMOID
+        referees = [score(self.classes.referees)] if self.classes.referees else []
+        return people * enough, balls * (balls >= MIN_BALL_SCORE), boxes, *referees
+
+    def _detect(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The logits, and the boxes as shares of the picture."""
+        if not self.padding:
+            found = self.model(pixel_values=pixels)
+            return found.logits.float(), found.pred_boxes
+        columns, rows = self.padding.padded_size
+        # Padded too far and cut, so that the rest of a converted network has fixed sizes.
+        padded, mask = (
+            torch.nn.functional.pad(each, (0, columns, 0, rows))[..., :rows, :columns]
+            for each in (pixels, torch.ones_like(pixels[:, 0]))
+        )
+        found = self.model(pixel_values=padded, pixel_mask=mask.long())
+        # The processor gives the boxes for training as shares of the padded picture.
+        filled = torch.stack([mask[:, 0].mean(1), mask[:, :, 0].mean(1)] * 2, dim=1)
+        return found.logits.float(), found.pred_boxes / filled[:, None]
 
 
-def read_classes(folder: Path) -> tuple[int, int | None]:
-    """Those of a person and a ball. From the config alone, so that it is a quick check of a detector."""
+def _load(folder: Path) -> tuple[Any, Any]:
+    """The model, in float32 however it was saved, and its image processor."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    local = {"local_files_only": True, "trust_remote_code": False}
+    try:
+        model, loaded = transformers.AutoModelForObjectDetection.from_pretrained(
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **local
+        )
+        if loaded["missing_keys"]:  # transformers fills them with random numbers
+            raise ValueError(f"its weights lack {min(loaded['missing_keys'])}")
+        return model, transformers.AutoImageProcessor.from_pretrained(folder, **local)
+    except Exception as error:
+        raise UserError(
+            f"{folder}: cannot load it as an object detector ({str(error).splitlines()[0]}); give "
+            "--detector a model with config.json, preprocessor_config.json and safetensors weights."
+        ) from error
+
+
+def read_classes(folder: Path) -> Classes:
+    """From the config alone, so that it is a quick check of a detector."""
     try:
         config = transformers.AutoConfig.from_pretrained(
             folder, local_files_only=True, trust_remote_code=False
@@ -73,11 +107,5 @@ def read_classes(folder: Path) -> tuple[int, int | None]:
         config = None
     if config is None or type(config) not in transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING:
         raise UserError(f"{folder} is no object detector that transformers knows; choose another --detector.")
-    classes = {name.strip().lower(): int(index) for index, name in (config.id2label or {}).items()}
-    for name in PERSON_NAMES:
-        if name in classes:
-            return classes[name], next((classes[each] for each in BALL_NAMES if each in classes), None)
-    raise UserError(
-        f"{folder}: none of this detector's classes is called {' or '.join(PERSON_NAMES)}; "
-        "choose another --detector, or rename its person class under id2label in config.json."
-    )
+    names = config.id2label or {}
+    return find_classes([names.get(index, "") for index in range(config.num_labels)], folder / "config.json")

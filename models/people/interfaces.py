@@ -7,9 +7,6 @@ import numpy as np
 
 from models.records import Detections
 
-# As detectors call their classes, in lower case.
-PERSON_NAMES = ("person", "player", "people", "pedestrian", "human")
-BALL_NAMES = ("sports ball", "sports_ball", "basketball", "ball")
 MIN_BALL_SCORE = 0.05  # low, since a ball is judged by how it moves
 SOURCE_SIDE_PX = 1080  # a detector gets larger frames with this shorter side
 

@@ -26,6 +26,13 @@ def nms(boxes_xyxy: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return kept
 
 
+def is_referee(
+    boxes_xyxy: np.ndarray, scores: np.ndarray, referees_xyxy: np.ndarray, referee_scores: np.ndarray
+) -> np.ndarray:
+    """(N,) True for a person whom the detector is surer to be a referee, in this box or in another."""
+    return ((iou(boxes_xyxy, referees_xyxy) > MAX_IOU) & (referee_scores > scores[:, None])).any(axis=1)
+
+
 def joined_balls(boxes_xyxy: np.ndarray, scores: np.ndarray, size: Size) -> np.ndarray:
     """(B, 5) a box and a score for each ball, the surest first. A detector in doubt gives it many boxes."""
     sides = np.maximum(boxes_xyxy[:, 2:] - boxes_xyxy[:, :2], 1)

@@ -35,10 +35,15 @@ def read_model(path: Path, outputs: Sequence[str]) -> ov.Model:
 
 
 class OpenVinoNetwork:
-    """One input to a core at a time: the best throughput, and a result that no other input affects."""
+    """One input to a core at a time: the best throughput, and a result that no other input affects.
 
-    def __init__(self, path: Path, threads: int, outputs: Sequence[str] = ()) -> None:
+    It computes in bfloat16 where the CPU has that, unless it must be `exact`, and otherwise in float32.
+    """
+
+    def __init__(self, path: Path, threads: int, outputs: Sequence[str] = (), exact: bool = False) -> None:
         self._model, self._threads = read_model(path, outputs), threads
+        # Left to itself, OpenVINO takes float16 on ARM.
+        self._precision = ov.Type.bf16 if not exact and _own_precision() == ov.Type.bf16 else ov.Type.f32
         _, rows, columns, _ = self._model.input().get_partial_shape()
         fixed = rows.is_static and columns.is_static
         self.input_size = (columns.get_length(), rows.get_length()) if fixed else None
@@ -64,10 +69,19 @@ class OpenVinoNetwork:
             if size:
                 model.reshape([1, size[1], size[0], 3])
             threads = self._threads
-            config = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+            config = {
+                "NUM_STREAMS": threads,
+                "INFERENCE_NUM_THREADS": threads,
+                "ENABLE_CPU_PINNING": False,
+                "INFERENCE_PRECISION_HINT": self._precision,
+            }
             # Twice as many requests as cores, so that none idles while Python prepares an input.
             self._queues[size] = ov.AsyncInferQueue(ov.compile_model(model, "CPU", config), 2 * threads)
         return self._queues[size]
+
+
+def _own_precision() -> ov.Type:
+    return ov.Core().get_property("CPU", "INFERENCE_PRECISION_HINT")
 
 
 def _usual_size(picture: np.ndarray) -> Size | None:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from models.errors import UserError
-from models.people.interfaces import BALL_NAMES, MIN_BALL_SCORE, PERSON_NAMES
+from models.people.classes import find_classes
+from models.people.interfaces import MIN_BALL_SCORE
+from models.people.nms import is_referee
 from models.people.openmmlab.network import Network, innermost_dataset, to_bgr
 from models.records import Detections
 
@@ -21,14 +22,8 @@ class MMDetector:
     def __init__(self, config: Path, checkpoint: Path, device: str) -> None:
         self._network = Network("mmdet", config, checkpoint, device)
         with self._network.building(config):
-            classes = _class_names(self._network)
-        self._person_labels = [i for i, name in enumerate(classes) if name.lower() in PERSON_NAMES]
-        self.ball_labels = [i for i, name in enumerate(classes) if name.lower() in BALL_NAMES]
-        if not self._person_labels:
-            raise UserError(
-                f"{checkpoint} has no class named {' or '.join(PERSON_NAMES)}: its classes begin with "
-                f"{', '.join(classes[:5])}. Give a detector that finds people."
-            )
+            names = _class_names(self._network)
+        self.classes = find_classes(names, checkpoint)
         self.min_score = MIN_SIGMOID_SCORE if _has_sigmoid_scores(self._network.model) else MIN_SOFTMAX_SCORE
 
     def __call__(self, pictures: Sequence[np.ndarray]) -> list[Detections]:
@@ -55,8 +50,10 @@ class MMDetector:
         boxes = np.clip(instances.bboxes, 0, [width, height, width, height]).astype(np.float32)
         scores = instances.scores.astype(np.float32)
         whole = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
-        people = whole & np.isin(instances.labels, self._person_labels) & (scores >= self.min_score)
-        balls = whole & np.isin(instances.labels, self.ball_labels) & (scores >= MIN_BALL_SCORE)
+        people = whole & np.isin(instances.labels, self.classes.players) & (scores >= self.min_score)
+        balls = whole & np.isin(instances.labels, self.classes.balls) & (scores >= MIN_BALL_SCORE)
+        referees = np.isin(instances.labels, self.classes.referees)
+        people &= ~is_referee(boxes, scores, boxes[referees], scores[referees])
         return Detections(boxes[people], scores[people], boxes[balls], scores[balls])
 
 
