@@ -82,7 +82,7 @@ def _load(folder: Path) -> tuple[Any, Any]:
     """The model, in float32 however it was saved, and its image processor."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    local = {"local_files_only": True, "trust_remote_code": False}
+    local: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
         model, loaded = transformers.AutoModelForObjectDetection.from_pretrained(
             folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **local
