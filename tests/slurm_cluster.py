@@ -37,6 +37,7 @@ SelectTypeParameters=CR_CPU_Memory
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
 ReturnToService=2
+MaxArraySize=2
 MinJobAge=3600
 MessageTimeout=100
 BatchStartTimeout=300

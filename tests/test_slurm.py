@@ -157,3 +157,15 @@ def test_slurm_s_refusal_is_one_sentence(videos, tmp_path):
         egopass(
             "submit", "ExtractFrames", "--videos", videos, "--workdir", tmp_path / "run", "--partition", "x"
         )
+
+
+def test_a_quiet_sbatch_and_a_small_limit_on_arrays(videos, tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.slurm.dividing.FOOTAGE_PER_TASK_S", 0.1)
+    submit = ["submit", "ExtractFrames", "--videos", videos, "--workdir", tmp_path / "run"]
+    with pytest.raises(SystemExit, match="queued no job"):
+        egopass(*submit, "--sbatch=--test-only")
+    egopass(*submit, "--sbatch=--quiet")
+    (first, _), (last,) = queued()["ExtractFrames"], queued()["ExtractFrames.finish"]
+    assert f"afterok:{first.split('_')[0]}_*" in slurm(
+        "squeue", "--noheader", "--format=%E", f"--jobs={last}"
+    )

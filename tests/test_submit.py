@@ -19,8 +19,13 @@ class FakeSlurm:
     def __init__(self):
         self.jobs = {}  # each one's options, by id
         self.queue = {}  # the name, state and reason of each task, by id
+        self.config = ""
 
     def __call__(self, program, *arguments):
+        cluster = next((each.split("=")[1] for each in arguments if each.startswith("--clusters=")), None)
+        here = [each for each in self.queue if self.jobs[each.split("_")[0]].get("clusters") == cluster]
+        if program == "scontrol":
+            return self.config
         if program == "sbatch":
             options = dict(each[2:].split("=", 1) for each in arguments if each[:2] == "--" and "=" in each)
             job_id = str(len(self.jobs) + 1)
@@ -30,10 +35,11 @@ class FakeSlurm:
                 self.queue[task_id] = [options["job-name"], "PENDING", "Priority"]
             return f"{job_id};cluster\n"
         if program == "scancel":
-            for task_id in arguments[1:]:
+            for task_id in set(arguments) & set(here):
                 del self.queue[task_id]
             return ""
-        return "".join(f"{name}|{each}|{state}|{why}\n" for each, (name, state, why) in self.queue.items())
+        rows = ["{1}|{0}|{2}|{3}\n".format(each, *self.queue[each]) for each in here]
+        return "".join([f"CLUSTER: {cluster}\n"] * bool(cluster) + rows)
 
     def of(self, title):
         """The newest job of a stage."""
@@ -88,6 +94,26 @@ def test_only_lost_tasks_and_the_jobs_that_wait_for_them_are_queued_again(new_ru
     first, again = (job for job in all_jobs(tmp_path / "run") if job.title == "ExtractFrames")
     assert again.batches == first.batches[1:]
     assert slurm.of("InferPoses")["dependency"] == f"afterok:1_0:{count + 1}"
+
+
+def test_jobs_on_another_cluster_are_found_and_cancelled_there(new_run, slurm):
+    submit = ["submit", "ExtractFrames", *new_run, "--sbatch=--clusters=far"]
+    egopass(*submit)
+    egopass(*submit)
+    assert list(slurm.queue) == ["1_0", "1_1", "2"]
+
+    del slurm.queue["1_1"]
+    egopass(*submit)
+    assert list(slurm.queue) == ["1_0", "3", "4"]
+    with pytest.raises(SystemExit, match="submit with --sbatch=--clusters=far"):
+        egopass("submit", "InferPoses", *new_run)
+
+
+@pytest.mark.parametrize("config", ["MaxArraySize   = 0", "MaxArraySize = 9\nS = a=1,max_array_tasks=1"])
+def test_a_cluster_without_arrays_gets_none(new_run, slurm, config):
+    slurm.config = config
+    egopass("submit", "ExtractFrames", *new_run)
+    assert list(slurm.queue) == ["1", "2"]
 
 
 def test_a_job_that_slurm_has_given_up_on_is_replaced(project, slurm):
@@ -197,6 +223,7 @@ def test_status_needs_no_slurm_and_submit_says_that_it_does(new_run, slurm, tmp_
         (["--videos", "builtin"], "not been filmed"),
         (["--gpu-partition", "gpu"], "add --gpus"),
         (["--sbatch", "qos=low"], "one whole option"),
+        (["--videos", "builtin", "--sbatch=-Ma,b"], "across clusters"),
         (["--steps", "many"], "whole number"),
     ],
 )

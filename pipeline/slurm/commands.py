@@ -1,9 +1,11 @@
 """Slurm's own commands."""
 
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from models.errors import UserError
@@ -53,28 +55,60 @@ def _run(*command: str) -> str:
     return done.stdout
 
 
-def sbatch(arguments: Sequence[str]) -> str:
+def _on(cluster: str) -> list[str]:
+    return [f"--clusters={cluster}"] if cluster else []
+
+
+def sbatch(job: Job, arguments: Sequence[str]) -> str:
     """The new job's id."""
-    return _run("sbatch", "--parsable", *arguments).split()[-1].split(";")[0]
+    if printed := _run("sbatch", "--parsable", *arguments).split():
+        return printed[-1].split(";")[0]
+    for queued in _listed([job]).values():  # with --quiet it prints nothing
+        return queued.id.partition("_")[0]
+    raise UserError("sbatch queued no job; leave out any --sbatch option that stops it, such as --test-only.")
+
+
+def array_limits(cluster: str) -> list[int]:
+    """Those that Slurm sets on the number of tasks in an array."""
+    try:
+        config = _run("scontrol", *_on(cluster), "show", "config")
+    except UserError:  # a dry run needs no Slurm
+        return []
+    return list(map(int, re.findall(r"(?:MaxArraySize|max_array_tasks) *= *(\d+)", config)))
 
 
 def queue(jobs: Sequence[Job]) -> dict[Task, Queued]:
     """Their tasks that have not ended."""
-    named = {job.name: job for job in jobs}
-    names, found = list(named), {}
+    return {task: each for task, each in _listed(jobs).items() if each.state not in ENDED}
+
+
+def _listed(jobs: Sequence[Job]) -> dict[Task, Queued]:
+    named, found = {job.name: job for job in jobs}, {}
     # By name and not by user, since several users may share a work folder.
     squeue = ("squeue", "--all", "--array", "--noheader", "--states=all", "--format=%j|%i|%T|%r")
-    parts = (names[start : start + NAMES_PER_CALL] for start in range(0, len(names), NAMES_PER_CALL))
-    listing = "".join(_run(*squeue, f"--name={','.join(part)}") for part in parts)
+    listing = ""
+    for cluster in dict.fromkeys(job.cluster for job in jobs):
+        names = [job.name for job in jobs if job.cluster == cluster]
+        parts = (names[start : start + NAMES_PER_CALL] for start in range(0, len(names), NAMES_PER_CALL))
+        listing += "".join(_run(*squeue, *_on(cluster), f"--name={','.join(part)}") for part in parts)
     for name, *row in (line.split("|", 3) for line in listing.splitlines()):
-        if name in named and (task := Queued(*row)).state not in ENDED:
+        if name in named:
+            task = Queued(*row)
             found[named[name], int(task.id.partition("_")[2] or 0)] = task
     return found
 
 
-def cancel(ids: Sequence[str]) -> None:
-    if ids:
-        _run("scancel", "--quiet", *ids)
+def cancelling(tasks: Mapping[Task, Queued]) -> list[list[str]]:
+    """The commands that cancel them."""
+    ids = defaultdict(list)
+    for (job, _), queued in tasks.items():
+        ids[job.cluster].append(queued.id)
+    return [["scancel", "--quiet", *_on(cluster), *some] for cluster, some in ids.items()]
+
+
+def cancel(tasks: Mapping[Task, Queued]) -> None:
+    for command in cancelling(tasks):
+        _run(*command)
 
 
 def requeue_this_job() -> None:

@@ -1,10 +1,13 @@
 """What a job asks of Slurm, and the script that it runs."""
 
+import os
+import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from models.errors import UserError
 from storage.core.jobs import Job
 from tasks.core.devices import Resources
 
@@ -22,6 +25,15 @@ class Cluster:
     gpus: str = ""
     time: str = ""
     extra: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        """Of the cluster that sbatch is told to use, or empty."""
+        given = [found[1] for each in self.extra if (found := re.fullmatch(r"(?:--clusters?=|-M)(.+)", each))]
+        name = given[-1] if given else os.environ.get("SBATCH_CLUSTERS", os.environ.get("SLURM_CLUSTERS", ""))
+        if "," in name or name == "all":
+            raise UserError(f"Jobs cannot wait for each other across clusters ({name}); give --clusters one.")
+        return name
 
 
 def granted(wanted: Resources, cluster: Cluster) -> Resources:

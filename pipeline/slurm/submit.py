@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pipeline.command import Command
 from pipeline.goals import Goal
 from pipeline.slurm import commands
-from pipeline.slurm.commands import Task
+from pipeline.slurm.commands import Queued, Task
 from pipeline.slurm.dividing import dependencies, new_jobs, tasks_of, viable
 from pipeline.slurm.frozen import write_frozen
 from pipeline.slurm.scripts import Cluster, granted, sbatch_arguments, script
@@ -17,7 +17,7 @@ from tasks.core.stage import Stage
 
 
 def submit(command: Command, cluster: Cluster, dry_run: bool) -> None:
-    workdir, notes = command.project.workdir, command.notes()
+    workdir, notes, cluster_name = command.project.workdir, command.notes(), cluster.name
     needed = [
         each for each in command.needed if not isinstance(each, Goal)
     ]  # the last job does a goal's work
@@ -29,9 +29,9 @@ def submit(command: Command, cluster: Cluster, dry_run: bool) -> None:
         command.begin()
     missing = _missing(needed, command.to_redo() if dry_run else [])
     underway = viable(earlier, queued)
-    stuck = [each.id for task, each in queued.items() if task not in underway and each.state == "PENDING"]
+    stuck = {task: each for task, each in queued.items() if task not in underway and each.state == "PENDING"}
     folder = new_submission_folder(workdir)
-    wanted = new_jobs(folder, command.stage.title, needed, missing, underway) if missing else {}
+    wanted = new_jobs(folder, command.stage.title, needed, missing, underway, cluster_name) if missing else {}
     jobs = {job: granted(resources, cluster) for job, resources in wanted.items()}
     ids = {task: each.id for task, each in underway.items()}
     print("\n".join("# " * dry_run + line for note in notes for line in note.splitlines()))
@@ -64,15 +64,17 @@ def _missing(needed: list[Stage], undone: list[Stage]) -> list[Stage]:
 def _queue(jobs: Mapping[Job, Resources], ids: dict[Task, str], cluster: Cluster) -> None:
     for job, wanted in jobs.items():
         write_if_changed(job.script, script(job, wanted).encode(errors="surrogateescape"))
-        job_id = commands.sbatch(sbatch_arguments(job, wanted, cluster, dependencies(job, ids)))
+        job_id = commands.sbatch(job, sbatch_arguments(job, wanted, cluster, dependencies(job, ids)))
         ids |= _task_ids(job, job_id)
         tasks = f", an array of {len(job.batches)}" if len(job.batches) > 1 else ""
         print(f"Queued {job.title} as job {job_id}{tasks}.", flush=True)
 
 
-def _show(jobs: Mapping[Job, Resources], ids: dict[Task, str], stuck: list[str], cluster: Cluster) -> None:
-    if stuck:
-        print(f"\nscancel {' '.join(stuck)}")
+def _show(
+    jobs: Mapping[Job, Resources], ids: dict[Task, str], stuck: Mapping[Task, Queued], cluster: Cluster
+) -> None:
+    for each in commands.cancelling(stuck):
+        print(f"\n{shlex.join(each)}")
     for job, wanted in jobs.items():
         command = shlex.join(["sbatch", *sbatch_arguments(job, wanted, cluster, dependencies(job, ids))])
         print(f"\n# JOB{job.number}: {job.title}\n{command}\n\n{script(job, wanted)}", end="")

@@ -27,6 +27,7 @@ class Job:
     title: str  # its stage's; the last job has its goal's
     batches: list[list[str]]  # the files that each task makes; the last job makes none
     needs: list[str]
+    cluster: str = ""  # as in sbatch's --clusters; empty for the local one
 
     @property
     def workdir(self) -> Path:
