@@ -1,4 +1,6 @@
+import os
 import shutil
+import socket
 
 import pytest
 from unattended import egopass
@@ -6,7 +8,7 @@ from unattended import egopass
 from models.errors import UserError
 from models.settings import Settings
 from pipeline import RunAll
-from storage.core.downloads import BLAZEPOSE_FILE, converted_folder, hub_folder
+from storage.core.downloads import BLAZEPOSE_FILE, blazepose_file, converted_folder, hub_folder
 from tasks.core.graph import prepare, walk
 from tasks.networks import people_finder
 
@@ -76,3 +78,45 @@ def test_a_cache_that_holds_only_the_weights_is_completed_and_a_failure_names_it
         hub_folder("timm/other")
     (tmp_path / "config.json").touch()
     assert hub_folder("timm/other") == tmp_path
+
+
+@pytest.mark.parametrize(
+    ("config", "lacking"),
+    [
+        ('{"architectures": ["DFineForObjectDetection"]}', "preprocessor_config.json"),
+        ('{"model_type": "gpt2"}', "tokenizer.json"),
+        ("{}", "model-2.safetensors"),
+    ],
+)
+def test_any_file_that_another_library_left_out_is_fetched(tmp_path, monkeypatch, config, lacking):
+    (tmp_path / "config.json").write_text(config)
+    (tmp_path / "model.safetensors.index.json").write_text('{"weight_map": {"a": "model-2.safetensors"}}')
+    (tmp_path / "model-2.safetensors").touch()
+    (tmp_path / lacking).unlink(missing_ok=True)
+    served = []
+
+    def snapshot_download(name, local_files_only, **_):
+        for each in [] if local_files_only else served:
+            (tmp_path / each).touch()
+        return tmp_path
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    with pytest.raises(UserError, match=f"got no {lacking}"):
+        hub_folder("someone/model")
+    served.append(lacking)
+    assert (hub_folder("someone/model") / lacking).exists()
+
+
+def test_the_reason_why_pip_failed_is_shown(tmp_path, monkeypatch):
+    with socket.socket() as closed:  # bound but not listening, so it refuses every connection
+        closed.bind(("127.0.0.1", 0))
+        for name in [
+            name for name in os.environ if name.startswith("PIP_") or name.lower().endswith("_proxy")
+        ]:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/simple")
+        monkeypatch.setenv("PIP_RETRIES", "1")
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+        with pytest.raises(UserError, match="Connection refused"):
+            blazepose_file()

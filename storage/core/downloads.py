@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import tempfile
 import urllib.request
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,12 @@ PINNED = {
     "openai-community/gpt2": ("607a30d783dfa663caf39e06633721c8d4cfcd7e", "248dfc3911869ec4"),
 }
 HUB_FILES = ["*.json", "*.txt", "model*.safetensors", "tokenizer.model"]
+# What a model needs beside its config and weights, by a word in that config.
+FURTHER_FILES = {
+    "objectdetection": "preprocessor_config.json",
+    '"gpt2"': "tokenizer.json",
+    '"siglip"': "tokenizer.json",
+}
 
 BLAZEPOSE_FILE = "pose_landmark_full.tflite"
 BLAZEPOSE_SHA256 = "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
@@ -70,26 +78,39 @@ def _hub_snapshot(name: str) -> Path:
             )
         )
 
-    try:
-        folder = snapshot(local_files_only=True)
-        # Another library may have left only the weights in the cache.
-        if any(folder.glob("model*.safetensors")) and (folder / "config.json").exists():
+    with suppress(OSError, ValueError):
+        if not _missing_files(folder := snapshot(local_files_only=True)):
             return folder
-    except (OSError, ValueError):
-        pass
     log.info("Downloading %s.", name)
     try:
-        return snapshot(local_files_only=False)
+        folder = snapshot(local_files_only=False)
+        if missing := _missing_files(folder):  # without a network, the cached part comes back
+            raise FileNotFoundError(f"got no {missing[0]}")
     except Exception as error:
         raise UserError(
             f"Cannot download the model {name} ({_cause(error)}); check its name, or {OFFLINE_CURE}."
         ) from error
+    return folder
+
+
+def _missing_files(folder: Path) -> list[str]:
+    """Of a Hugging Face model. Another library leaves in the cache only those that it read."""
+    config, index = folder / "config.json", folder / "model.safetensors.index.json"
+    described = config.read_text("utf-8").lower() if config.exists() else ""
+    shards = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ()
+    weights = shards if shards and not (folder / "model.safetensors").exists() else ["model.safetensors"]
+    needed = [config.name, *weights, *(name for word, name in FURTHER_FILES.items() if word in described)]
+    return [name for name in needed if not (folder / name).exists()]
 
 
 def _cause(error: Exception) -> str:
-    """In one line. pip's own is the last that it printed."""
-    printed = getattr(error, "stderr", None)
-    lines = printed.strip().splitlines()[-1:] if printed else str(error).strip().splitlines()[:1]
+    """In one line. pip ends by saying that it found no such package, and warns of the reason before that."""
+    if printed := getattr(error, "stderr", None):
+        said = printed.strip().splitlines()
+        reasons = [found[1] for line in said if (found := re.search(r"connection broken by (.+)", line))]
+        lines = reasons[-1:] or said[-1:]
+    else:
+        lines = str(error).strip().splitlines()[:1]
     return ": ".join([type(error).__name__, *lines]).rstrip(".")
 
 
