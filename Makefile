@@ -8,13 +8,22 @@ PAGE_TESTS := $(patsubst %,tests/test_%.py,browsers study_page label_footage lab
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml
+# A wrong Python is refused first, since .venv would keep it. pip is what venv adds last.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || \
+		{ echo "egopass needs Python 3.11 to 3.13; name one, as in: make run PYTHON=python3.13"; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev,mm]"
-	$(BIN)/python -m pip install --quiet --no-deps $(OPENMMLAB)
+
+.venv/runnable: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-run: install
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable ".[dev,mm]"
+	$(BIN)/python -m pip install --quiet --no-deps $(OPENMMLAB)
+	touch $@ .venv/runnable
+
+run: .venv/runnable
 	$(BIN)/luigi --module pipeline RunAll
 
 test: install
