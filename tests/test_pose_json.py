@@ -82,6 +82,16 @@ def test_normalised_coordinates(tmp_path, lowest):
     np.testing.assert_allclose(found.keypoints, people.keypoints, atol=1e-3)
 
 
+@pytest.mark.parametrize("lowest", [0, -1])
+@pytest.mark.parametrize("size", [(640, 360), (520, 900)])
+def test_coordinates_normalised_by_the_longer_side_are_refused(tmp_path, lowest, size):
+    people = some_people()
+    people.keypoints[..., :2] = people.keypoints[..., :2] / max(size) * (1 - lowest) + lowest
+    files = write_openpose(tmp_path, "clip", {0: people, 1: People.nobody()})
+    with pytest.raises(UserError, match=r"keypoints\.json has normalised .* --keypoint_scale 0"):
+        read_pose_json(files, [0, 1], size)
+
+
 @pytest.mark.parametrize("wrap", [list, lambda found: {"meta_info": COCO_META, "instance_info": found}])
 def test_mmpose_pictures_keep_boxes_and_scores(tmp_path, wrap):
     people = some_people()

@@ -60,12 +60,15 @@ def _frames_of_one_file(path: Path, wanted: set[int], size: Size) -> dict[int, P
 
 
 def _openpose_frames(paths: dict[int, Path], size: Size) -> dict[int, People]:
+    if not paths:
+        return {}
     keypoints = {}
     for number, path in paths.items():
         with _reading(path):
             keypoints[number] = openpose_keypoints(_load(path)["people"])
     # Judged on all frames together: one alone may have nobody left of or above the centre.
-    scale = openpose_scale(list(keypoints.values()), size)
+    with _reading(next(iter(paths.values()))):
+        scale = openpose_scale(list(keypoints.values()), size)
     frames = {}
     for number, path in paths.items():
         with _reading(path):

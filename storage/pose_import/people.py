@@ -31,6 +31,7 @@ MMPOSE_COCO_FIRST_COUNTS = (17, 26, 133, 136)
 BOX_PADDING = np.array([-0.08, -0.10, 0.08, 0.08], np.float32)
 MAX_PEOPLE = 1000  # in a frame
 MAX_NORMALISED = 1.5  # a point may lie a little outside the frame
+SLACK = 1.02  # lengths within this ratio count as equal
 
 
 class UnusablePoses(Exception):
@@ -65,12 +66,20 @@ def openpose_keypoints(people: Sequence[Mapping[str, Any]]) -> np.ndarray:
 
 def openpose_scale(frames: Sequence[np.ndarray], size: Size) -> tuple[np.ndarray, np.ndarray]:
     """The factor and shift that give pixels. The files do not say which --keypoint_scale was used."""
-    xy = np.nan_to_num(np.concatenate([np.zeros((1, 17, 3)), *frames])[..., :2])
-    if np.abs(xy).max() > MAX_NORMALISED:
+    points = _zero_unseen(np.concatenate([np.zeros((0, 17, 3)), *frames]))
+    xy = points[points[..., 2] > 0, :2]
+    if not len(xy) or np.abs(xy).max() > MAX_NORMALISED:
         return np.ones(2), np.zeros(2)
-    if xy.min() < -0.1:  # from -1 to 1
-        return np.array(size) / 2, np.array(size) / 2
-    return np.array(size), np.zeros(2)
+    sides = np.array(size)
+    factor, shift = (sides / 2, sides / 2) if xy.min() < -0.1 else (sides, np.zeros(2))  # from -1, or from 0
+    # Scales 5 and 6 divide both axes by the longer side. A point that they would put outside rules them out.
+    if_fixed_aspect = (xy * factor + shift) * sides.max() / sides
+    if sides.max() > SLACK * sides.min() and (if_fixed_aspect <= sides * SLACK).all():
+        raise UnusablePoses(
+            "has normalised coordinates that fit --keypoint_scale 3 or 4 as well as 5 or 6. "
+            "Run OpenPose with --keypoint_scale 0."
+        )
+    return factor, shift
 
 
 def openpose_people(keypoints: np.ndarray, scale: tuple[np.ndarray, np.ndarray], size: Size) -> People:
