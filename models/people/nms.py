@@ -30,7 +30,8 @@ def is_referee(
     boxes_xyxy: np.ndarray, scores: np.ndarray, referees_xyxy: np.ndarray, referee_scores: np.ndarray
 ) -> np.ndarray:
     """(N,) True for a person whom the detector is surer to be a referee, in this box or in another."""
-    return ((iou(boxes_xyxy, referees_xyxy) > MAX_IOU) & (referee_scores > scores[:, None])).any(axis=1)
+    same = iou(boxes_xyxy, referees_xyxy) > MAX_IOU
+    return (same * referee_scores).max(axis=1, initial=0) > scores
 
 
 def joined_balls(boxes_xyxy: np.ndarray, scores: np.ndarray, size: Size) -> np.ndarray:
