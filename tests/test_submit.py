@@ -107,6 +107,8 @@ def test_jobs_on_another_cluster_are_found_and_cancelled_there(new_run, slurm):
     assert list(slurm.queue) == ["1_0", "3", "4"]
     with pytest.raises(SystemExit, match="submit with --sbatch=--clusters=far"):
         egopass("submit", "InferPoses", *new_run)
+    with pytest.raises(SystemExit, match="across clusters"):
+        egopass("submit", *new_run, "--sbatch=-Mfar,near")
 
 
 @pytest.mark.parametrize("config", ["MaxArraySize   = 0", "MaxArraySize = 9\nS = a=1,max_array_tasks=1"])
@@ -223,7 +225,6 @@ def test_status_needs_no_slurm_and_submit_says_that_it_does(new_run, slurm, tmp_
         (["--videos", "builtin"], "not been filmed"),
         (["--gpu-partition", "gpu"], "add --gpus"),
         (["--sbatch", "qos=low"], "one whole option"),
-        (["--videos", "builtin", "--sbatch=-Ma,b"], "across clusters"),
         (["--steps", "many"], "whole number"),
     ],
 )
