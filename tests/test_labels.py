@@ -72,6 +72,7 @@ def test_a_mistake_names_its_line(tmp_path, row, expected):
     [
         ("video,time_s,x,y,w\n", 'no column "h"'),
         ("video;time_s;x;y;w;h\ngame;1;1.234;1;9;9", "thousands or a decimal"),
+        ("video;time_s;x;y;w;h\ngame;1.100;1;1;9;9\ngame;2,5;1;1;9;9", "line 2.*thousands or a decimal"),
         (HEADER, "holds no labels"),
         (HEADER.encode("utf-16"), "save it as UTF-8"),
         (HEADER + "game,1,1,1,9,9\ngame,1,50,1,9,9\n", "same frame"),

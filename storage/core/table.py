@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -23,6 +23,7 @@ class Row:
     extra: dict[str, str] = field(default_factory=dict)  # the other columns, by their header as written
     titles: dict[str, str] = field(default_factory=dict)  # the header as written, of each column that is read
     delimiter: str = ","
+    decimal_commas: bool = False  # whether any number in its file has one
 
     def error(self, column: str, problem: str) -> UserError:
         return UserError(f'{self.origin}, column "{self.titles.get(column, column)}": {problem}')
@@ -91,7 +92,8 @@ def read_table(
         read = {name: cells[places[name]] if name in places else "" for name in names}
         extra = {title: cells[place] for title, place in others.items() if written[place] or cells[place]}
         rows.append(Row(read, f"{path}, line {line}", extra, titles, delimiter))
-    return rows
+    commas = any(re.fullmatch(r"[-0-9:.]+,[0-9]+", cell) for row in rows for cell in row.cells.values())
+    return [replace(row, decimal_commas=commas) for row in rows]
 
 
 def _other_titles(written: Sequence[str], read: set[int]) -> dict[str, int]:

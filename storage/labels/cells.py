@@ -26,8 +26,7 @@ def seconds(row: Row, column: str = "time_s") -> float | None:
     if not text:
         return None
     # Spreadsheets that write decimal commas put semicolons between cells.
-    has_commas = any("," in each for name, each in row.cells.items() if name != column and name != "video")
-    _check_not_thousands(row, column, "," if row.delimiter != ";" else "." if has_commas else "")
+    _check_not_thousands(row, column, "," if row.delimiter != ";" else "." if row.decimal_commas else "")
     if re.fullmatch(rf"\+?(?:[0-9]{{1,6}}:){{0,2}}{DECIMAL}", text):
         parts = [Decimal(part) for part in text.replace(",", ".").split(":")]
         if len(parts) == 1 and _is_day_fraction(parts[0]):
