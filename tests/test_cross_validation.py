@@ -13,8 +13,7 @@ from models.errors import UserError
 from models.evaluation.folds import choose_folds, pool
 from models.records import Label, Source, Survey, VideoEntry
 from models.split import units
-from models.student import torch_runtime
-from models.student.training import Trainer
+from models.student.openvino_runtime import OpenVinoStudent
 from pipeline import CrossValidate, TrainFCN
 from pipeline.cli import main
 from pipeline.command import Command
@@ -99,8 +98,8 @@ def test_the_walk_through(project, monkeypatch, capsys):
     run = project / "run"
     (table,) = re.findall(r"```csv\n(.*?)```", (ROOT / "docs/research.md").read_text(), re.S)
     (project / "wearers.csv").write_text(re.sub(r"(?m)^(\w)\w*/", r"\1.mp4", table))
-    featured = once(monkeypatch, Trainer, "features")
-    once(monkeypatch, torch_runtime, "score")
+    featured = once(monkeypatch, OpenVinoStudent, "features")
+    once(monkeypatch, OpenVinoStudent, "__call__")
     monkeypatch.setattr("test_docs.subprocess", type(subprocess)("in this process"))
     monkeypatch.setattr("test_docs.subprocess.run", in_this_process, raising=False)
     names = run_examples("research.md", project, monkeypatch)

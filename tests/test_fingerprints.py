@@ -136,6 +136,16 @@ def test_a_shipped_model_file(stale, monkeypatch, file):
     assert stale({}, {}, change) == from_stage("InferPoses")
 
 
+def test_the_students_int8_ranges(stale, monkeypatch):
+    from models.student.config import RANGES_FILE
+    from storage.core import model_files
+
+    def change(real=model_files.sha256):
+        monkeypatch.setattr(model_files, "sha256", lambda path: "0" if path == RANGES_FILE else real(path))
+
+    assert stale({}, {}, change) == from_stage("TrainFCN")
+
+
 def test_the_conversion_and_a_pinned_revision(stale, monkeypatch):
     changes = [
         lambda: monkeypatch.setattr(shipped, "CONVERSION_VERSION", 0),

@@ -18,9 +18,12 @@ from models.drawing.overlay import Overlay
 from models.drawing.paint import ORANGE
 from models.errors import UserError
 from models.records import Prediction, Source
+from models.student.config import StudentConfig
+from models.student.openvino_runtime import OpenVinoStudent
 from pipeline.cli import main
 from pipeline.predictor import Predictor
 from storage.core.h5 import read_arrays
+from storage.core.tensors import read_tensors
 from storage.results.frames import read_frames
 from storage.results.poses import read_poses
 from storage.results.predictions import Table, check_room, gather, prediction_rows, stems
@@ -152,12 +155,16 @@ def test_onnx_runtime_gives_the_same_map(finished_run, tmp_path):
     assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     student = load_student(finished_run / "model.safetensors", Machine("cpu", 2))
+    weights, about = read_tensors(finished_run / "model.safetensors")
+    in_float32 = OpenVinoStudent(StudentConfig(**about["blueprint"]), weights, {}, 2)
     for size, count in [((640, 360), 3), ((1920, 1080), 1), ((200, 301), 2)]:
         frames = read_frames(h5_files(finished_run, "frames")[0], range(count), size)
         pictures = np.stack([frame.pixels for frame in frames])
-        expected = np.stack([each.heat for each in student(pictures)])
+        expected, in_int8 = (np.stack([each.heat for each in one(pictures)]) for one in (in_float32, student))
         assert np.ptp(expected) > 0.01
-        np.testing.assert_allclose(session.run(None, {"frames": pictures})[0], expected, atol=1e-3)
+        (found,) = session.run(None, {"frames": pictures})
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+        np.testing.assert_allclose(found, in_int8, atol=0.1 * expected.max())
 
 
 def test_a_file_that_is_no_model(finished_run, small_game):

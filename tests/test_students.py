@@ -1,7 +1,7 @@
 """The students' networks and their training, against libraries and sums worked by hand."""
 
 import math
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -11,16 +11,21 @@ import transformers
 from footage import posed_frame
 
 from models.errors import UserError
-from models.records import Batch
+from models.game import film
+from models.records import Batch, Provenance
 from models.settings import DINO, GROWN_RESNET101, PAPER, RESNET50, Settings
 from models.student import dino
+from models.student.config import RANGES_FILE
+from models.student.openvino_runtime import OpenVinoStudent
 from models.student.schedule import input_size, schedule_for
 from models.student.torch_runtime import has_fast_bfloat16, score
 from models.student.training import Trainer, players_loss
 from models.teacher import receiver_map
 from storage.core.downloads import backbone_name, hub_folder
-from storage.core.tensors import read_pretrained
+from storage.core.tensors import read_pretrained, write_tensors
 from storage.results.examples import Examples
+from tasks.core.devices import Machine
+from tasks.student.loading import load_student
 from tasks.student.starting import starting_student
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (90, 160, 3), np.uint8)
@@ -167,3 +172,46 @@ def test_a_loss_that_is_no_number_stops_the_training():
     features = np.full((1, 18, 32, 384), np.nan, np.float16)
     with pytest.raises(UserError, match="The loss became nan at step 1"):
         trainer.step(Batch(features, np.zeros((1, 90, 160), np.float32), []))
+
+
+@pytest.fixture(scope="module")
+def default_student():
+    """In torch, and its weights. The last layer has no bias, so that the map is far from flat."""
+    student = starting_student(Settings())
+    student.decoder.last[0].bias.data.zero_()
+    return student, {name: each.numpy() for name, each in student.state_dict().items()}
+
+
+def test_a_model_without_int8_ranges_scores_as_in_torch(default_student, tmp_path):
+    student, weights = default_student
+    path, about = tmp_path / "model.safetensors", {"blueprint": asdict(student.config)}
+    write_tensors(path, Provenance("model", "", "", {}, []), weights, about)
+    pictures = [PICTURE, next(iter(film(1, 1, fps=1, size=(960, 540)))).pixels]
+    found = load_student(path, Machine("cpu", 2))(pictures)
+    for ours, expected in zip(found, score(student, pictures), strict=True):
+        assert np.ptp(expected.heat) > 0.1
+        np.testing.assert_allclose(ours.heat, expected.heat, atol=2e-4)
+        np.testing.assert_allclose(ours.activations, expected.activations, atol=2e-4)
+
+
+@torch.no_grad()
+def test_int8_features_stay_near_float32_and_are_those_that_scoring_sees(default_student):
+    student, weights = default_student
+    quantised = OpenVinoStudent(student.config, weights, dict(np.load(RANGES_FILE)), 2)
+    pictures = np.stack([shot.pixels for shot in film(1, 2, fps=1)])
+    found = torch.tensor(np.stack(quantised.features(pictures))).permute(0, 3, 1, 2).float()
+    (expected,) = student.features(torch.tensor(pictures))
+    assert (found - expected).norm() < 0.15 * expected.norm()
+    heat = np.stack([each.heat for each in quantised(pictures)])
+    np.testing.assert_allclose(heat, student.logits(student.decoder(found)).sigmoid(), atol=1e-3)
+    assert (quantised(pictures[1:])[0].heat == heat[1]).all()
+
+
+@pytest.mark.parametrize("frames", [518, 2000, 15_001])
+def test_footage_of_any_length_gets_twelve_epochs_of_which_half_are_mirrored(frames):
+    schedule, seen = schedule_for(frames, Settings()), np.zeros((frames, 2), int)
+    for shard in range(schedule.shards):
+        examples, mirrored = np.hstack([schedule.batch(step) for step in schedule.shard_steps(shard)])
+        np.add.at(seen, (examples, mirrored), 1)
+        assert len(set(examples)) <= 6400 and np.ptp(examples) > 0.99 * frames
+    assert (seen == 6).all(axis=1).mean() > 0.97 and seen.min() >= 5 and seen.max() <= 7

@@ -10,7 +10,7 @@ import openvino.opset13 as ops
 import torch
 from openvino.frontend import ConversionExtension, NodeContext
 
-from models.people import int8
+from models.people import int8, int8_graph
 from models.people.crops import Crops
 from models.people.runtime import OpenVinoNetwork
 from models.records import Size
@@ -21,7 +21,7 @@ AS_TENSOR = torch.as_tensor
 
 
 def save_for_openvino(
-    module: torch.nn.Module, input_size: Size | None, path: Path, ranges: int8.Ranges
+    module: torch.nn.Module, input_size: Size | None, path: Path, ranges: int8_graph.Ranges
 ) -> None:
     """Write `path` (.xml) and its .bin. Without an input size, the result takes any that the network can.
 
@@ -37,7 +37,7 @@ def save_for_openvino(
     shape = [1, -1, -1, 3] if free_axes and program.range_constraints else list(example.shape)
     model = ov.convert_model(program, input=[shape], extension=_operators())
     if ranges:
-        int8.quantise(model)
+        int8_graph.quantise(model)
     ov.save_model(model, path, compress_to_fp16=False)
 
 

@@ -9,8 +9,9 @@ import torch
 from torch import nn
 
 from models.errors import UserError
+from models.student.config import StudentConfig
 from models.student.decoder import Decoder
-from models.student.network import Student, StudentConfig
+from models.student.network import Student
 
 STRIDES = (8, 16)
 EXTRA_RESNET101_BLOCK = re.compile(r"layer3\.([6-9]|[12][0-9])\.")

@@ -4,7 +4,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-CHANNELS = 64
+from models.student.shapes import CHANNELS, DILATION, GROUPS
+
 START_LOGIT = -4.0  # about the share of a map that is lit, so that training does not begin by unlearning
 
 
@@ -19,7 +20,7 @@ class Decoder(nn.Module):
         self.fine = _layer(fine_channels, 1) if fine_channels else None
         self.coarse = _layer(coarse_channels, 1)
         self.near = _layer(CHANNELS + 4, 3)
-        self.far = _layer(CHANNELS, 3, dilation=3)
+        self.far = _layer(CHANNELS, 3, dilation=DILATION)
         self.whole = nn.Conv2d(CHANNELS, CHANNELS, 1)
         self.mix = _layer(CHANNELS + 4, 3)
         self.last = (
@@ -43,9 +44,16 @@ def last_layer(channels: int, outputs: int = 1) -> nn.Conv2d:
     return layer
 
 
+class _Float32Norm(nn.GroupNorm):
+    """On a CPU, torch's takes four times as long in bfloat16."""
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return super().forward(values.float()).to(values.dtype)
+
+
 def _layer(in_channels: int, kernel: int, dilation: int = 1) -> nn.Module:
     convolution = nn.Conv2d(in_channels, CHANNELS, kernel, padding=kernel // 2 * dilation, dilation=dilation)
-    return nn.Sequential(convolution, nn.GroupNorm(8, CHANNELS), nn.ReLU())
+    return nn.Sequential(convolution, _Float32Norm(GROUPS, CHANNELS), nn.ReLU())
 
 
 def _with_places(features: torch.Tensor) -> torch.Tensor:

@@ -10,12 +10,10 @@ from torch import nn
 from torch.nn import functional
 
 from models.records import Size
+from models.student.config import StudentConfig
 from models.student.decoder import Decoder
-from models.student.network import Student, StudentConfig
-
-WIDTH, HEADS, PATCH_PX = 384, 6, 14
-BLOCKS = 9  # of 12
-EPSILON = 1e-6
+from models.student.network import Student
+from models.student.shapes import BLOCKS, EPSILON, HEADS, PATCH_PX, WIDTH
 
 
 class Block(nn.Module):

@@ -24,7 +24,7 @@ DINO_LIGHT = StudentKind(
     "dino",
     ("backbone",),
     (448, 252),
-    epochs=1,
+    epochs=12,
     finetune_from_frames=math.inf,
     about={"architecture": DINO, "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]},
 )

@@ -1,9 +1,6 @@
 """A student is a backbone under a decoder, with its resizing and normalising inside."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,27 +9,8 @@ from torch import nn
 from torch.nn import functional
 
 from models.errors import UserError
-from models.records import MAP_SIZE, Size
-from models.student.kinds import kind_of
-
-
-@dataclass(frozen=True)
-class StudentConfig:
-    """All that it takes to build the network again, apart from its weights."""
-
-    architecture: str  # the backbone's
-    mean: Sequence[float]
-    std: Sequence[float]
-    input_size: Size
-    student: str = "light"  # or pose, or one of the segmenters
-
-    @property
-    def backbone(self) -> str:
-        return self.architecture
-
-    @property
-    def module(self) -> ModuleType:
-        return import_module(f"models.student.{kind_of(self).module}")
+from models.records import MAP_SIZE
+from models.student.config import StudentConfig
 
 
 class Student(nn.Module):

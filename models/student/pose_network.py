@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import nn
 
+from models.student.config import StudentConfig
 from models.student.decoder import last_layer
-from models.student.network import Student, StudentConfig
+from models.student.network import Student
 
 # The first ten layers of VGG-19, and two that narrow them. The picture is halved between groups.
 TRUNK = ([64] * 2, [128] * 2, [256] * 4, [512, 512, 256, 128])

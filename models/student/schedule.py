@@ -15,7 +15,7 @@ MIN_STEPS = 20
 # A light student gets FEW_FRAMES_EPOCHS up to FEW_FRAMES_STEPS, and its kind's epochs once that is more.
 FEW_FRAMES_EPOCHS, FEW_FRAMES_STEPS = 12, 400
 FULL_STEPS, SHORT_STEPS = 5000, 80  # the paper's networks, by --schedule
-MAX_KEPT_FRAMES = 6400  # whose features take 2.8 GB of scratch disk. More frames are seen only once.
+MAX_SHARD_FRAMES = 6400  # whose features take 2.8 GB of scratch disk
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,18 @@ class Schedule:
     seed: int
     loss: str
     optimiser: str
+    shards: int = 1  # random, equal parts of the frames. Each has all its epochs before the next begins.
+
+    def shard_steps(self, shard: int) -> range:
+        return range(*(-(-each * self.steps // self.shards) for each in (shard, shard + 1)))
 
     def batch(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         """The examples of this step, and which of them are mirrored."""
-        places = [divmod(step * self.batch_size + slot, self.frames) for slot in range(self.batch_size)]
-        examples = np.array([_order(self.seed, epoch, self.frames)[place] for epoch, place in places])
+        shard = step * self.shards // self.steps
+        members = _shard(self.seed, self.frames, self.shards, shard)
+        first = (step - self.shard_steps(shard).start) * self.batch_size
+        places = [divmod(first + slot, len(members)) for slot in range(self.batch_size)]
+        examples = members[[_order(self.seed, epoch, len(members))[place] for epoch, place in places]]
         # Each frame is seen mirrored in every other epoch.
         return examples, (examples + [epoch for epoch, _ in places]) % 2 == 1
 
@@ -43,6 +50,11 @@ class Schedule:
 @lru_cache(maxsize=2)
 def _order(seed: int, epoch: int, frames: int) -> np.ndarray:
     return np.random.default_rng([seed, epoch]).permutation(frames)
+
+
+@lru_cache(maxsize=1)
+def _shard(seed: int, frames: int, shards: int, shard: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(seed).permutation(frames)[shard::shards])
 
 
 def schedule_for(frames: int, settings: Settings) -> Schedule:
@@ -64,6 +76,7 @@ def schedule_for(frames: int, settings: Settings) -> Schedule:
         settings.seed,
         settings.loss,
         settings.optimiser,
+        math.ceil(frames / MAX_SHARD_FRAMES) if keeps_features(settings) else 1,
     )
 
 
@@ -72,10 +85,9 @@ def input_size(settings: Settings) -> Size:
     return kind.short_input_size if kind.short_input_size and settings.schedule != "full" else kind.input_size
 
 
-def keeps_features(settings: Settings, schedule: Schedule) -> bool:
-    """Whether the backbone is run once for each frame, and not once for each epoch."""
-    frozen_dino = kind_of(settings) is DINO_LIGHT and not schedule.finetune
-    return frozen_dino and schedule.frames <= min(MAX_KEPT_FRAMES, schedule.steps * schedule.batch_size)
+def keeps_features(settings: Settings) -> bool:
+    """Whether the backbone is the frozen DINOv2, which is run once for each frame and not for each epoch."""
+    return kind_of(settings) is DINO_LIGHT and settings.finetune != "true"
 
 
 def caveats(settings: Settings) -> list[str]:

@@ -8,9 +8,9 @@ import torch
 from torch import nn
 from torchvision.models.segmentation.fcn import FCNHead
 
+from models.student.config import StudentConfig
 from models.student.convolutional import start
 from models.student.decoder import last_layer
-from models.student.network import StudentConfig
 
 __all__ = ["parts", "start"]
 

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from models.errors import UserError
+from models.student.config import StudentConfig
 from storage.core.atomic import write_if_changed
 from storage.core.tensors import read_tensors
 from tasks.student.loading import find_model
@@ -16,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from models.student.export import is_our_export, onnx_bytes
-    from models.student.network import StudentConfig, trained_student
+    from models.student.network import trained_student
 
     model = find_model(args.model)
     out = args.out or model.with_suffix(".onnx")

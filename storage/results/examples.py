@@ -29,7 +29,7 @@ class Examples:
         file, row = self.places[index].tolist()
         return self.files[file][0], row
 
-    def pictures(self, indices: np.ndarray, size: Size) -> list[np.ndarray]:
+    def pictures(self, indices: np.ndarray, size: Size | None = None) -> list[np.ndarray]:
         return [decode_jpeg(jpeg, size) for jpeg in self._read(indices, 0, read_jpegs)]
 
     def batch(self, indices: np.ndarray, mirrored: np.ndarray, inputs: Inputs) -> Batch:

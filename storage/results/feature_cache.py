@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +39,11 @@ class FeatureCache:
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self.slots
+
+    def make_room(self, keys: Collection[Hashable], most: int) -> None:
+        """Forgets everything, if it would otherwise come to hold more than `most` arrays with these."""
+        if len(self.slots.keys() | keys) > most:
+            self.slots.clear()
 
 
 class SharedFeatures:

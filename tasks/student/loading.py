@@ -8,6 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from models.errors import Damaged, UserError
+from models.student.config import StudentConfig
+from models.student.kinds import DINO_LIGHT, kind_of
 from models.student.outputs import Scorer
 from storage.core.tensors import read_about, read_tensors
 from tasks.core.devices import Machine, use_torch_threads
@@ -37,12 +39,18 @@ def find_model(path: Path) -> Path:
 
 def load_student(path: Path, machine: Machine) -> Scorer:
     """A function that scores a list of pictures. It is quickest on a few dozen at a time."""
-    from models.student.network import StudentConfig, trained_student
+    weights, about = read_tensors(path)
+    config = StudentConfig(**about["blueprint"])
+    if machine.device == "cpu" and kind_of(config) is DINO_LIGHT:
+        from models.student.openvino_runtime import OpenVinoStudent
+
+        return OpenVinoStudent(config, weights, about.get("int8_ranges", {}), machine.threads)
+
+    from models.student.network import trained_student
     from models.student.torch_runtime import score
 
     use_torch_threads(machine.threads)
-    weights, about = read_tensors(path)
-    return partial(score, trained_student(StudentConfig(**about["blueprint"]), weights, machine.device))
+    return partial(score, trained_student(config, weights, machine.device))
 
 
 def with_heat(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from models.errors import UserError
 from models.settings import GROWN_RESNET101, RESNET50, Settings
+from models.student.config import StudentConfig
 from models.student.kinds import kind_of
 from models.student.schedule import input_size
 from storage.core.downloads import backbone_name, read_backbone
@@ -24,7 +25,7 @@ def backbone_weights(settings: Settings) -> HubModel | None:
 
 
 def starting_student(settings: Settings) -> "Student":
-    from models.student.network import StudentConfig, new_student
+    from models.student.network import new_student
 
     about, weights = _pretrained(settings)
     config = StudentConfig(**about, input_size=input_size(settings), student=settings.student)

@@ -5,19 +5,21 @@ import random
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from models.records import Batch
+from models.student.config import RANGES_FILE
 from models.student.kinds import kind_of
 from models.student.schedule import (
-    MAX_KEPT_FRAMES,
+    MAX_SHARD_FRAMES,
     TRAINING_SETTINGS,
     Schedule,
     caveats,
@@ -25,7 +27,7 @@ from models.student.schedule import (
     schedule_for,
 )
 from storage.core.hashing import digest
-from storage.core.model_files import ModelFile
+from storage.core.model_files import LocalFile, ModelFile
 from storage.core.tensors import read_tensors, write_tensors
 from storage.results.examples import Examples, Inputs
 from storage.results.feature_cache import SHARED_FOLDER, FeatureCache, SharedFeatures
@@ -48,8 +50,10 @@ log = logging.getLogger("egopass")
 
 Key = TypeVar("Key")
 Read = TypeVar("Read")
+Backbone = Callable[[Sequence[np.ndarray]], list[np.ndarray]]  # from pictures to their features
 
 SAVE_INTERVAL_S = 30.0
+MAX_READ_AHEAD = 8  # batches of whole pictures, at 50 MB each
 STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGUSR2")  # Luigi keeps SIGUSR1 for itself
 
 
@@ -58,6 +62,7 @@ class TrainFCN(SplitStage):
 
     kind, suffix = "model", ".safetensors"
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
+    version = 2
     publishes = ("model.safetensors", "loss.csv")
 
     @property
@@ -82,7 +87,11 @@ class TrainFCN(SplitStage):
         }
 
     def model_files(self) -> dict[str, ModelFile]:
-        return {"backbone_weights": hub} if (hub := backbone_weights(self.settings)) else {}
+        files = {
+            "backbone_weights": backbone_weights(self.settings),
+            "backbone_int8_ranges": LocalFile(RANGES_FILE) if keeps_features(self.settings) else None,
+        }
+        return {role: file for role, file in files.items() if file}
 
     def depends_on(self) -> dict[str, Any]:
         return {"split": digest(self.project.split.train)}
@@ -117,6 +126,7 @@ class TrainFCN(SplitStage):
         about = {
             "blueprint": asdict(trainer.student.config),
             "schedule": asdict(trainer.schedule),
+            "int8_ranges": self._int8_ranges,
             "known_frames": examples.known_frames,
             "caveats": caveats(self.settings),
             # A path becomes its content's id, since a model file gets passed around.
@@ -145,54 +155,68 @@ class TrainFCN(SplitStage):
         """The same for every fold."""
         return self.project.workdir / SHARED_FOLDER / digest(self.declared)
 
-    def _feature_store(self) -> FeatureCache | SharedFeatures:
-        if self.project.shares_features:
-            return SharedFeatures(self.features_folder)
-        cache = _feature_cache(self.path.parent, self.machine)
-        if len(cache.slots) > MAX_KEPT_FRAMES:
-            cache.slots.clear()
-        return cache
+    @property
+    def _int8_ranges(self) -> dict[str, list[float]]:
+        if not keeps_features(self.settings):
+            return {}
+        with np.load(RANGES_FILE) as ranges:
+            return {layer: ends.tolist() for layer, ends in ranges.items()}
 
-    def _inputs(self, trainer: "Trainer", examples: Examples) -> Inputs:
-        pictures = partial(examples.pictures, size=trainer.student.config.input_size)
-        if not keeps_features(self.settings, trainer.schedule):
-            return pictures
-        cache = self._feature_store()
-        frames = [examples.frame_of(index) for index in range(len(examples))]
-        new = [
-            (frame, index)
-            for frame, index in {each: at for at, each in enumerate(frames)}.items()
-            if frame not in cache
-        ]
+    def _backbone(self, trainer: "Trainer") -> Backbone:
+        """The one that scoring runs on this device."""
+        if self.machine.device != "cpu":
+            return trainer.features
+        from models.student.openvino_runtime import OpenVinoStudent
+
+        config, threads = trainer.student.config, self.machine.threads
+        return OpenVinoStudent(config, trainer.weights(), self._int8_ranges, threads).features
+
+    def _features(self, schedule: Schedule, steps: range, examples: Examples, backbone: Backbone) -> Inputs:
+        """Computes those that the steps need and the cache lacks."""
+        indices = {examples.frame_of(index): index for step in steps for index in schedule.batch(step)[0]}
+        store: FeatureCache | SharedFeatures
+        if self.project.shares_features and schedule.shards == 1:
+            store = SharedFeatures(self.features_folder)
+        else:
+            store = _feature_cache(self.path.parent, self.machine)
+            store.make_room(indices, MAX_SHARD_FRAMES)
+        new = [frame for frame in indices if frame not in store]
         # Folds that train at the same time go in different orders, and skip what another has done.
         random.Random(self.fingerprint).shuffle(new)
-        due = (each for each in new if each[0] not in cache)
+        due = in_batches(frame for frame in new if frame not in store)
+
+        def read(frames: list[tuple[Path, int]]) -> tuple[list[tuple[Path, int]], list[np.ndarray]]:
+            return frames, examples.pictures(np.array([indices[frame] for frame in frames]))
+
         with progress(f"{self.title}, backbone", len(new), "frames") as tracker:
-            decoded = read_ahead(
-                lambda each: (each[0], pictures(np.array([each[1]]))[0]), due, self.machine.threads
-            )
-            for some in in_batches(decoded):
-                keys, pixels = zip(*some, strict=True)
-                for key, features in zip(keys, trainer.features(pixels), strict=True):
-                    cache.put(key, features)
-                    tracker.advance()
-        return lambda indices: [cache.get(frames[index]) for index in indices]
+            for frames, pictures in read_ahead(read, due, min(self.machine.threads, MAX_READ_AHEAD)):
+                for frame, features in zip(frames, backbone(pictures), strict=True):
+                    store.put(frame, features)
+                tracker.advance(len(frames))
+        return lambda some: [store.get(examples.frame_of(index)) for index in some]
 
     def _train(self, trainer: "Trainer", examples: Examples, checkpoint: Path) -> None:
-        inputs = self._inputs(trainer, examples)
-        schedule, first = trainer.schedule, len(trainer.losses)
+        schedule, backbone = trainer.schedule, cache(lambda: self._backbone(trainer))
+        inputs: Inputs = partial(examples.pictures, size=trainer.student.config.input_size)
+        for shard in range(schedule.shards):
+            if steps := range(len(trainer.losses), schedule.shard_steps(shard).stop):
+                if keeps_features(self.settings):
+                    inputs = self._features(schedule, steps, examples, lambda some: backbone()(some))
+                self._take_steps(trainer, steps, partial(examples.batch, inputs=inputs), checkpoint)
+
+    def _take_steps(
+        self, trainer: "Trainer", steps: range, read: Callable[..., Batch], checkpoint: Path
+    ) -> None:
+        schedule, first = trainer.schedule, steps.start
         start_s = saved_s = time.monotonic()
-        steps = range(first, schedule.steps)
-        batches = read_ahead(
-            lambda step: examples.batch(*schedule.batch(step), inputs), steps, self.machine.threads
-        )
-        with _catching_stops() as stop, progress(self.title, schedule.steps, "steps", first) as tracker:
+        batches = read_ahead(lambda step: read(*schedule.batch(step)), steps, self.machine.threads)
+        with _catching_stops() as stop, progress(self.title, steps.stop, "steps", first) as tracker:
             for count, batch in enumerate(batches, 1):
                 trainer.step(batch)
                 speed = count * schedule.batch_size / (time.monotonic() - start_s)
                 tracker.advance(note=f"loss {np.mean(trainer.losses[-20:]):.4f}, {speed:.0f} frames/s")
-                stopping = stop.is_set()
-                if stopping or time.monotonic() - saved_s >= SAVE_INTERVAL_S:
+                stopping, ends_shard = stop.is_set(), first + count == steps.stop < schedule.steps
+                if stopping or ends_shard or time.monotonic() - saved_s >= SAVE_INTERVAL_S:
                     write_tensors(checkpoint, self.provenance, trainer.state(), {})
                     saved_s = time.monotonic()
                 if stopping:
