@@ -1,6 +1,7 @@
 """Checkpoints for mmdet and mmpose that need no download from OpenMMLab."""
 
 import re
+from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
@@ -47,7 +48,7 @@ def random_keypoint_model(folder, name="rtmpose-t", seed=0):
 def stock_model(init, files, device):
     """The stock loaders leave weights_only at its default, so hand them what we read."""
     weights, meta = read_checkpoint(files[1])
-    with patch("torch.load", lambda *args, **kwargs: {"state_dict": weights, "meta": meta}):
+    with patch("torch.load", return_value={"state_dict": weights, "meta": meta}), redirect_stdout(None):
         return init(str(files[0]), str(files[1]), device=device)
 
 

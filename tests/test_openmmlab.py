@@ -17,6 +17,7 @@ from models.people.openmmlab import compat, network
 from models.people.openmmlab.catalogue import DETECTORS, KEYPOINT_MODELS
 from models.people.openmmlab.detector import MMDetector
 from models.people.openmmlab.keypoints import MMKeypoints
+from models.people.openmmlab.openvino_features import OpenVinoFeatures
 
 pytest.importorskip("mmpose", reason="needs the packages that `make install` brings")
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -90,7 +91,7 @@ def test_keypoints_equal_inference_topdown(rtmpose, pictures, device, monkeypatc
     monkeypatch.setattr(network, "PER_PASS_CPU", 4)
     model = stock_model(init_model, rtmpose, device)
     ours = MMKeypoints(*rtmpose, device)
-    assert not ours._network.model.backbone.stem[0].with_norm  # so this also checks the folding
+    assert isinstance(ours._network.model.extract_feat, OpenVinoFeatures) == (device == "cpu")
     found = ours(pictures, [BOXES, BOXES[:0], BOXES])
     assert [points.shape for points in found] == [(3, 17, 3), (0, 17, 3), (3, 17, 3)]
     for row in (0, 2):

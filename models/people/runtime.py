@@ -1,6 +1,6 @@
 """Runs a frozen network on the CPU with OpenVINO. Nothing here needs torch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -40,8 +40,11 @@ class OpenVinoNetwork:
     It computes in bfloat16 where the CPU has that, unless it must be `exact`, and otherwise in float32.
     """
 
-    def __init__(self, path: Path, threads: int, outputs: Sequence[str] = (), exact: bool = False) -> None:
-        self._model, self._threads = read_model(path, outputs), threads
+    def __init__(
+        self, model: Path | ov.Model, threads: int, outputs: Sequence[str] = (), exact: bool = False
+    ) -> None:
+        self._model = read_model(model, outputs) if isinstance(model, Path) else model
+        self._threads = threads
         # Left to itself, OpenVINO takes float16 on ARM.
         self._precision = ov.Type.bf16 if not exact and _own_precision() == ov.Type.bf16 else ov.Type.f32
         _, rows, columns, _ = self._model.input().get_partial_shape()
@@ -49,7 +52,7 @@ class OpenVinoNetwork:
         self.input_size = (columns.get_length(), rows.get_length()) if fixed else None
         self._queues: dict[Size | None, ov.AsyncInferQueue] = {}
 
-    def __call__(self, crops: Crops) -> list[Outputs]:
+    def __call__(self, crops: Iterable[np.ndarray]) -> list[Outputs]:
         results: dict[int, Outputs] = {}
 
         def keep(request: ov.InferRequest, index: int) -> None:

@@ -6,13 +6,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
-from torch.nn.modules.batchnorm import _BatchNorm
 
 from models.checkpoints import read_checkpoint
 from models.errors import UserError
 from models.people.openmmlab.compat import import_library, quiet
+from models.people.openmmlab.openvino_features import OpenVinoFeatures
 
 # A CPU is quickest while a batch fits its cache.
 PER_PASS_CPU, PER_PASS_GPU = 8, 64
@@ -33,8 +34,9 @@ class Network:
         with self.building(config):
             self.config, self.model, self.prepare = _build(library, config)
             _load_weights(self.model, weights, config, checkpoint)
-        _fold_batch_norms(self.model.eval())
-        self.model.to(device, memory_format=torch.channels_last)
+        self.model.eval().to(device, memory_format=torch.channels_last)
+        if device == "cpu" and type(self.model.backbone).__name__ == "CSPNeXt":
+            self.model.extract_feat = OpenVinoFeatures(self.model)
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
@@ -67,7 +69,7 @@ class Network:
 
 
 def to_bgr(picture: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(picture[..., ::-1])
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
 
 
 def _build(library: str, path: Path) -> tuple[Any, Any, Any]:
@@ -106,23 +108,6 @@ def _forget_pretrained(node: object) -> None:
     if isinstance(node, list | tuple):
         for child in node:
             _forget_pretrained(child)
-
-
-def _fold_batch_norms(model: Any) -> None:
-    """Into the convolutions before them, which saves a pass over each layer's output."""
-    from mmcv.cnn import ConvModule
-
-    for block in [each for each in model.modules() if type(each) is ConvModule]:
-        plain = isinstance(block.norm, _BatchNorm) and block.norm.track_running_stats
-        if (
-            plain
-            and block.conv_cfg is None
-            and not block.with_spectral_norm
-            and block.order[:2] == ("conv", "norm")
-        ):
-            # A new convolution: RTMDet's levels share one, each with a norm of its own.
-            block.conv = torch.nn.utils.fuse_conv_bn_eval(block.conv, block.norm)
-            block.with_norm = False
 
 
 def _load_weights(model: Any, weights: dict[str, torch.Tensor], config: Path, checkpoint: Path) -> None:
