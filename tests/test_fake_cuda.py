@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from fake_cuda import fake_cuda
+from footage import build
 from mm_checkpoints import random_detector, random_keypoint_model
 from on_device import batch_of, game_pictures, new_trainer
 
@@ -12,11 +13,9 @@ from models.people.crops import Crops
 from models.people.openmmlab.detector import MMDetector
 from models.people.openmmlab.keypoints import MMKeypoints
 from models.people.torch_runtime import TorchNetwork
-from models.records import MAP_SIZE
 from models.settings import Settings
-from models.student.network import trained_student
-from models.student.torch_runtime import score
 from tasks import networks
+from tasks.core import scheduling, stage
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -72,17 +71,18 @@ def test_mmdet_and_mmpose(pictures, tmp_path):
     assert cuda.convolutions == {(GPU, torch.float32)}
 
 
-@pytest.mark.parametrize(
-    ("name", "device", "dtype"), [("default", GPU, torch.bfloat16), ("resnet", "cuda:0", torch.float32)]
-)
-def test_training_resuming_and_scoring(cuda, pictures, name, device, dtype):
-    trainer = new_trainer(name, device)
-    batch = batch_of(trainer.features(pictures) if name == "default" else pictures)
-    cuda.waits = 0
-    trainer.step(batch)
-    assert cuda.waits == 1 and cuda.convolutions == {(device, dtype)}
+def test_the_stages_that_train_and_score(project, monkeypatch):
+    for module in (scheduling, stage):
+        monkeypatch.setattr(module, "devices", lambda wanted: [GPU])
+    with fake_cuda() as cuda:
+        assert build("ScoreTest", project / "run", steps=1)
+    assert cuda.convolutions == {(GPU, torch.bfloat16), (GPU, torch.float32)}  # training, and scoring
 
+
+def test_fine_tuning_and_resuming_on_a_gpu_without_bfloat16(cuda, pictures):
+    trainer, batch = new_trainer("resnet", "cuda:0"), batch_of(pictures)
+    trainer.step(batch)
+    assert cuda.waits == 1
     trainer.resume(trainer.state())
     trainer.step(batch)
-    student = trained_student(trainer.student.config, trainer.weights(), device)
-    assert [each.heat.shape for each in score(student, pictures)] == [MAP_SIZE[::-1]] * 2
+    assert len(trainer.losses) == 2 and cuda.convolutions == {("cuda:0", torch.float32)}

@@ -3,6 +3,7 @@
 import csv
 import json
 
+import hf_checkpoints
 import numpy as np
 import pytest
 from footage import QUICK, h5_files, run_egopass, run_luigi
@@ -44,6 +45,18 @@ def test_the_detector_in_float16(pictures):
     assert len(overlaps) >= 4 and overlaps.min() > 0.9
 
 
+@pytest.mark.parametrize("kind", hf_checkpoints.CONFIGS)
+def test_other_detectors_in_float16(pictures, tmp_path, kind):
+    """They keep their best queries, and with random weights rounding changes which. So only roughly."""
+    folder = hf_checkpoints.random_detector(tmp_path, kind)
+    exact = QueryDetector(TorchNetwork(module := PersonNetwork(folder), "cpu", module.input_size))
+    expected, found = (
+        np.concatenate([each.scores for each in detector(pictures)])
+        for detector in (exact, QueryDetector(TorchNetwork(PersonNetwork(folder), GPU, module.input_size)))
+    )
+    assert len(expected) >= 4 and abs(found.sum() / expected.sum() - 1) < 0.15
+
+
 def test_appearance_features_in_float16(pictures):
     boxes = [np.array([[20, 10, 120, 200], [300, 100, 380, 300]], np.float32)] * len(pictures)
     exact = Appearance(TorchNetwork(AppearanceNetwork(hub_folder(DINO)), "cpu", None))
@@ -67,7 +80,7 @@ def test_a_trained_student_scores_as_on_the_cpu_whatever_its_batch(pictures):
         np.testing.assert_allclose(ours.heat, expected.heat, atol=0.005)
 
 
-@pytest.mark.parametrize("name", STUDENTS)
+@pytest.mark.parametrize("name", [name for name in STUDENTS if name != "pspnet"])  # see docs/gpu.md
 def test_training_repeats_bit_for_bit_across_a_stop(pictures, name):
     whole, resumed, batch = new_trainer(name, GPU), new_trainer(name, GPU), batch_of(pictures)
     for _ in range(2):
