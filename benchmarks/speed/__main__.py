@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import commands, extraction, networks
+from benchmarks.speed import commands, extraction, networks, student
 from benchmarks.speed.timing import HEADER
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "detector": networks.detector,
     "openmmlab": networks.openmmlab,
     "teacher": networks.teacher,
+    "student": student.main,
     "training": networks.training,
     "growth": commands.growth,
     "many_videos": commands.many_videos,

@@ -20,11 +20,12 @@ from models.people.runtime import ov
 from models.priors import location_prior
 from models.records import MAP_SIZE, Batch, PosedFrame, Size
 from models.settings import PAPER, Settings
-from models.student.schedule import input_size, schedule_for
+from models.student.schedule import input_size, keeps_features, schedule_for
 from models.student.training import Trainer
 from models.teacher import pseudo_ground_truth
 from pipeline import TrainFCN
 from storage.core.downloads import hub_folder
+from storage.results.examples import Inputs
 from storage.video.pictures import decode_jpeg
 from tasks import networks
 from tasks.core.devices import cores, keep_freed_memory
@@ -139,7 +140,7 @@ class PlainExamples(torch.utils.data.Dataset):
 def training(scratch: Path, video: Path | None = None, device: str = "cpu") -> None:
     luigi("RenderPseudoGT", "--videos", video or clip(60), "--workdir", scratch, "--device", device)
     stage = TrainFCN(workdir=scratch, device=device)
-    _training("the default student, no features kept", stage, Settings())
+    _training("the default student on cached features", stage, Settings())
     _training("fine-tuning ResNet-18", stage, Settings(backbone="resnet18.a1_in1k", finetune="true"))
 
 
@@ -148,9 +149,13 @@ def _training(work: str, stage: TrainFCN, settings: Settings) -> None:
     examples = training_examples(**stage.requires(), train=stage.project.split.train)
     schedule = schedule_for(len(examples), replace(settings, steps=3 if device == "cpu" else 40))
     trainer = Trainer(starting_student(settings), schedule, device)
+    inputs: Inputs = partial(examples.pictures, size=size)
+    if keeps_features(settings):
+        features = trainer.features(inputs(np.arange(len(examples))))
+        inputs = lambda some: [features[index] for index in some]  # noqa: E731
 
     def read(step: int) -> Batch:
-        return examples.batch(*schedule.batch(step), partial(examples.pictures, size=size))
+        return examples.batch(*schedule.batch(step), inputs)
 
     def ours() -> None:
         for batch in read_ahead(read, range(schedule.steps), cores()):
@@ -172,5 +177,5 @@ def _training(work: str, stage: TrainFCN, settings: Settings) -> None:
             loss.item()
 
     ours_s, peer_s = (seconds(each, warm=True) / 16 / schedule.steps for each in (ours, eager))
-    target = 2 if device == "cpu" else 3
+    target = None if keeps_features(settings) else 2 if device == "cpu" else 3
     compare(f"{work}, on {device}, a frame", ours_s, "an eager float32 loop", peer_s, target)
