@@ -17,8 +17,6 @@ from storage.core.h5 import create_h5, write_arrays
 from storage.results import tracks as tracks_file
 from storage.results.passes import read_found_passes
 
-NO_BOXES = np.zeros((0, 4))
-
 
 def crossing(time_s):
     """Two team-mates swap sides, and pass behind an opponent."""
@@ -80,7 +78,7 @@ def test_the_lens_and_the_heads_turn_come_from_the_footage(lens):
     right, down = np.arctan2(u / radius * np.sin(angle), np.cos(angle)), np.arcsin(v / radius * np.sin(angle))
     for step in range(8):
         maps = np.float32(np.stack([right + 0.3 * (step - 4), down], axis=-1) * 800 / np.pi + [800, 400])
-        rotation = camera.rotation(Frame(0, cv2.remap(walls, maps, None, cv2.INTER_LINEAR), size), NO_BOXES)
+        rotation = camera.rotation(Frame(0, cv2.remap(walls, maps, None, cv2.INTER_LINEAR), size))
     assert camera.lens.focal == pytest.approx(lens.focal, rel=0.07) and camera.lens.bend == lens.bend
     assert np.arcsin(rotation[0, 2]) == pytest.approx(-0.3, abs=0.02)
 

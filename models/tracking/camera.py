@@ -2,9 +2,10 @@
 
 import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from models.drawing.paint import inside, scaled
-from models.records import Frame, Size
+from models.records import Frame, HeadMotion, Size
 from models.tracking.lens import Lens
 
 SMALL_BOX = (480, 480)
@@ -22,14 +23,25 @@ class Camera:
         self.lens = Lens()
         self._misfits, self._turns = np.zeros(len(LENSES)), 0
         self._points, self._descriptors = np.zeros((0, 2)), np.zeros((0, 32), np.uint8)
+        self._rows: list[float] = []
 
-    def rotation(self, frame: Frame, people_xyxy: np.ndarray) -> np.ndarray | None:
+    def rotation(self, frame: Frame) -> np.ndarray | None:
         """The matrix from directions in the last frame to those in this one.
 
-        None at a cut, in blur or before a bare wall. Landmarks on people are left out, since those move.
+        None at a cut, in blur or before a bare wall.
         """
+        rotation = self._fit(frame)
+        self._rows.extend([frame.time_s, *turn_rad(rotation), self.lens.focal, self.lens.bend])
+        return rotation
+
+    def motion(self) -> HeadMotion:
+        """In all the frames so far."""
+        table = np.reshape(self._rows, (-1, 6))
+        return HeadMotion(table[:, 0], table[:, 1:4].astype(np.float32), table[:, 4:].astype(np.float32))
+
+    def _fit(self, frame: Frame) -> np.ndarray | None:
         size = inside(frame.size, SMALL_BOX)
-        points, descriptors = _landmarks(frame.pixels, size, people_xyxy * size[0] / frame.size[0])
+        points, descriptors = _landmarks(frame.pixels, size)
         before, known = self._points, self._descriptors
         self._points, self._descriptors = points, descriptors
         if min(len(before), len(points)) < MIN_AGREEING:
@@ -59,13 +71,15 @@ class Camera:
             self.lens = LENSES[self._misfits.argmin()]
 
 
-def _landmarks(pixels: np.ndarray, size: Size, people_xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def turn_rad(rotation: np.ndarray | None) -> np.ndarray:
+    """The head's own rotation vector, or NaN."""
+    return np.full(3, np.nan) if rotation is None else Rotation.from_matrix(rotation.T).as_rotvec()
+
+
+def _landmarks(pixels: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
     grey = scaled(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), size)
-    mask = np.full(grey.shape, 255, np.uint8)
-    for x1, y1, x2, y2 in people_xyxy.round().astype(int).clip(0):
-        mask[y1:y2, x1:x2] = 0
     orb = cv2.ORB.create(LANDMARKS, nlevels=2, edgeThreshold=16, patchSize=21, fastThreshold=7)
-    points, descriptors = orb.detectAndCompute(grey, mask)
+    points, descriptors = orb.detectAndCompute(grey, None)
     return np.reshape([point.pt for point in points], (-1, 2)), descriptors
 
 

@@ -14,6 +14,8 @@ from models.boxes import resized_balls
 from models.records import Frame, PosedFrame
 from models.tracking.ball import DRIBBLE_M, NEAR_M, SEEN, nearest_m
 from models.tracking.ball_colour import BallColour, ColourLearner
+from models.tracking.camera import Camera
+from models.tracking.lens import Lens
 
 FPS = 5.0
 SCAN_SIDE_PX = 400  # enough for a near ball
@@ -32,6 +34,8 @@ class Scanned:
     posed: PosedFrame | None  # where the detector has seen this frame already
     colour: BallColour | None  # as it was known by then
     colour_is_tested: bool  # False until the detector has been sure of a few balls
+    rotation: np.ndarray | None  # as Camera's
+    lens: Lens
     known_s: float
 
 
@@ -54,13 +58,14 @@ def _reach_s(lead_s: float) -> float:
     return lead_s + BEFORE_S + UNSEEN_S / 2
 
 
-def scanned(frames: Iterable[Frame], posed: Mapping[float, PosedFrame]) -> Iterator[Scanned]:
+def scanned(frames: Iterable[Frame], posed: Mapping[float, PosedFrame], camera: Camera) -> Iterator[Scanned]:
     learner = ColourLearner()
     for frame in frames:
         seen = posed.get(frame.time_s)
         if seen and seen.balls is not None:
             learner.learn(frame.pixels, resized_balls(seen.balls, frame.source_size, frame.size))
-        yield Scanned(frame, seen, learner.colour, learner.is_tested, frame.time_s)
+        rotation = camera.rotation(frame)
+        yield Scanned(frame, seen, learner.colour, learner.is_tested, rotation, camera.lens, frame.time_s)
 
 
 def around_passes(frames: Iterable[Scanned], lead_s: float) -> Iterator[Scanned]:

@@ -27,10 +27,11 @@ CROWDED_ERROR = np.array([0.7, 0.7, 2.0])  # the errors grow by this share for a
 MAX_SURPRISE = 1.3  # standard deviations: a box further off moves its track less
 STRIDE_S = 1.2  # how long a player keeps a velocity
 CLOTHES_KEPT = 0.88  # from one sighting to the next
-CLOTHES_COST = 40.0  # for having no colour in common
+CLOTHES_COST = 30.0  # for having no colour in common
 MATCH_GAIN = 19.0  # a pair matches while its costs sum to less
 DOUBT_COST = 3.0  # for a track that was seen once, and for a box with no score
-TURN_COST = 3.0  # for a turn of the head that only the people show
+MISSED_COST = 2.0  # times the log of the frames since a track was seen
+TURN_COST = 6.0  # for a turn of the head that only the people show
 MIN_GAIN = 11.0  # for each person: without landmarks, less than this is a cut
 
 
@@ -43,8 +44,10 @@ class _Track:
     sides_px: np.ndarray
     seen_s: float
     sightings: int = 1
+    misses: int = 0  # frames since it was seen
 
     def predict(self, rotation: np.ndarray, step_s: float) -> None:
+        self.misses += 1
         kept = np.exp(-step_s / STRIDE_S)
         motion = np.array([[1, STRIDE_S * (1 - kept)], [0, kept]])
         push = np.array([[step_s**2 / 3, step_s / 2], [step_s / 2, 1]]) * (1 - kept**2)
@@ -55,7 +58,7 @@ class _Track:
         )
 
     def correct(self, place: np.ndarray, error: np.ndarray) -> None:
-        surprise = place - self.state[:, 0]
+        self.misses, surprise = 0, place - self.state[:, 0]
         variance = np.maximum(self.covariance[:, 0, 0] + error**2, (surprise / MAX_SURPRISE) ** 2)
         gain = self.covariance[:, 0] / variance[:, None]
         self.state = self.state + gain * surprise[:, None]
@@ -171,6 +174,7 @@ def _best_match(
     unlike = 1 - likeness(np.array([track.clothes for track in tracks]), worn)
     # A track that was seen once may be a false box, and must not outbid a lost player.
     doubt = DOUBT_COST * (1 / np.array([track.sightings for track in tracks])[:, None] + 1 - scores)
+    doubt += MISSED_COST * np.log([track.misses for track in tracks])[:, None]
     base = MATCH_GAIN - CLOTHES_COST * unlike * plain - np.log(spreads / errors).sum(axis=2) - doubt
     base -= _cost(shifts[..., 2] / spreads[..., 2])
 
@@ -179,7 +183,7 @@ def _best_match(
         gains = np.maximum(base - misses, 0)
         rows, columns = linear_sum_assignment(gains, maximize=True)
         pairs = {int(j): tracks[i] for i, j in zip(rows, columns, strict=True) if gains[i, j] > 0}
-        doubt = TURN_COST * (2 * (turn_rad != 0) if has_landmarks else abs(turn_rad))
+        doubt = TURN_COST * (2 * (turn_rad != 0) if has_landmarks else abs(turn_rad) / 2)
         return turn_rad, pairs, float(gains[rows, columns].sum()) - doubt
 
     likeliest = np.argsort(-base, axis=None, kind="stable")[: len(places) + 2]

@@ -1,10 +1,10 @@
 """From a video's frames to its tracks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from models.boxes import iou, resized_balls
 from models.people.finder import BoxFinder
@@ -12,7 +12,7 @@ from models.people.nms import SAME_BALL_IOU, share_inside
 from models.records import Frame, People, PosedFrame, TrackedFrame
 from models.tracking.ball import SEEN, BallTracker
 from models.tracking.ball_colour import BallColour, ColourLearner
-from models.tracking.camera import Camera
+from models.tracking.camera import Camera, turn_rad
 from models.tracking.clothes import Kits, clothes, shirts
 from models.tracking.scan import Scanned, around_passes, scanned
 from models.tracking.tracker import Tracker
@@ -24,17 +24,35 @@ Sighting = tuple[Scanned, People, np.ndarray]  # with its people and balls, in t
 
 
 def track(
-    frames: Iterable[Frame], finder: BoxFinder, posed: Sequence[PosedFrame] = (), lead_s: float | None = None
+    frames: Iterable[Frame],
+    finder: BoxFinder,
+    posed: Sequence[PosedFrame] = (),
+    lead_s: float | None = None,
+    camera: Camera | None = None,
 ) -> Iterator[TrackedFrame]:
     """`frames` are one video's, about five a second. The detector does not see those in `posed` again.
 
     With `lead_s`, only the stretches are tracked in which the wearer may pass, from that long before.
     Those are chosen with the help of `posed`, which should then have a frame a second.
+    `camera` notes the head's turns in all the frames, also in those that are not tracked.
     """
-    everything = scanned(frames, {each.time_s: each for each in posed})
+    everything = _ahead(scanned(frames, {each.time_s: each for each in posed}, camera or Camera()))
     chosen = everything if lead_s is None else around_passes(everything, lead_s)
     follower = _Follower()
     return (follower.follow(*each) for each in _sightings(chosen, finder))
+
+
+def _ahead(frames: Iterator[Scanned]) -> Iterator[Scanned]:
+    """The next few are scanned on a thread of their own, since neither half of the work fills two cores."""
+
+    def take() -> list[Scanned]:
+        return list(islice(frames, FRAMES_PER_BATCH))
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(take)
+        while batch := coming.result():
+            coming = pool.submit(take)
+            yield from batch
 
 
 def _sightings(chosen: Iterator[Scanned], finder: BoxFinder) -> Iterator[Sighting]:
@@ -64,7 +82,7 @@ def _with_colour(colour: BallColour, pixels: np.ndarray, balls: np.ndarray) -> n
 
 class _Follower:
     def __init__(self) -> None:
-        self._camera, self._tracker, self._kits, self._ball = Camera(), Tracker(), Kits(), BallTracker()
+        self._tracker, self._kits, self._ball = Tracker(), Kits(), BallTracker()
 
     def follow(self, scan: Scanned, people: People, balls: np.ndarray) -> TrackedFrame:
         frame, size, source_size = scan.frame, scan.frame.size, scan.frame.source_size
@@ -72,7 +90,7 @@ class _Follower:
         plain = 1 - share_inside(shirts(people.boxes_xyxy), balls[balls[:, 4] > SEEN, :4]).max(
             axis=1, initial=0
         )
-        rotation, lens = self._camera.rotation(frame, people.boxes_xyxy), self._camera.lens
+        rotation, lens = scan.rotation, scan.lens
         followed = self._tracker.follow(
             frame.time_s, people.boxes_xyxy, people.scores, worn, plain, rotation, lens, size
         )
@@ -82,7 +100,6 @@ class _Follower:
         balls, in_play = self._ball.follow(
             resized_balls(balls, size, source_size), by_track, rotation, lens, source_size
         )
-        turn_rad = np.full(3, np.nan) if rotation is None else Rotation.from_matrix(rotation.T).as_rotvec()
         return TrackedFrame(
             time_s=frame.time_s,
             source_size=source_size,
@@ -93,7 +110,7 @@ class _Follower:
             clothes=np.vstack([worn, followed.usual_clothes[len(worn) :]]).astype(np.float16),
             ball_xyxy=in_play,
             balls=balls,
-            turn_rad=turn_rad.astype(np.float32),
+            turn_rad=turn_rad(rotation).astype(np.float32),
             lens=np.array([lens.focal, lens.bend], np.float32),
             known_s=scan.known_s,
         )

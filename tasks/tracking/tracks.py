@@ -20,7 +20,7 @@ from tasks.student.poses import InferPoses, in_batches, poses_for
 
 if TYPE_CHECKING:
     from models.people.finder import BoxFinder
-    from models.ranker.head import HeadRecorder
+    from models.tracking.camera import Camera
 
 log = logging.getLogger("egopass")
 
@@ -30,7 +30,7 @@ MAX_POSED_STEP_S = 0.95  # a sample this long after the last posed frame goes th
 class TrackPlayers(VideoStage):
     """The people of each video with an identity and a kit, the ball in play, and the head's motion."""
 
-    kind, unit, reads_video = "tracks", "s", True
+    kind, unit, version, reads_video = "tracks", "s", 2, True
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
 
     @property
@@ -67,13 +67,15 @@ class TrackPlayers(VideoStage):
         return box_finder(self.settings, self.machine.device, self.machine.threads)
 
     def run(self) -> None:
-        from models.ranker.head import HeadRecorder
+        from models.tracking.camera import Camera
         from storage.results.tracks import write_tracks
 
         posed = read_poses(self.requires().path)
-        head = HeadRecorder()
-        frames = video_tracks(self.source, posed, self.networks(), self.settings, self.machine.threads, head)
-        write_tracks(self.path, self.provenance, self._counting(frames), head.motion)
+        camera = Camera()
+        frames = video_tracks(
+            self.source, posed, self.networks(), self.settings, self.machine.threads, camera
+        )
+        write_tracks(self.path, self.provenance, self._counting(frames), camera.motion)
 
     def _counting(self, frames: Iterator[TrackedFrame]) -> Iterator[TrackedFrame]:
         done_s = 0.0
@@ -94,7 +96,7 @@ def video_tracks(
     finder: "BoxFinder",
     settings: Settings,
     threads: int,
-    head: "HeadRecorder | None" = None,
+    camera: "Camera",
 ) -> Iterator[TrackedFrame]:
     """`posed` are the video's frames that the detector has seen already. There may be none."""
     from models.tracking import scan
@@ -113,7 +115,7 @@ def video_tracks(
     if lead_s is not None:
         times_s = times_s[scan.worth_decoding(posed, times_s, lead_s)]
     frames = video.frames(timeline.numbers_at(times_s), SOURCE_SIDE_PX, threads) if len(times_s) else ()
-    return track(head.watching(frames) if head else frames, finder, posed, lead_s)
+    return track(frames, finder, posed, lead_s, camera)
 
 
 def _every_second(
