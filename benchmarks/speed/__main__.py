@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import commands, extraction, networks, student
+from benchmarks.speed import commands, extraction, networks, play, student
 from benchmarks.speed.timing import HEADER
 
 PARTS = {
@@ -15,7 +15,9 @@ PARTS = {
     "teacher": networks.teacher,
     "student": student.main,
     "training": networks.training,
-    "growth": commands.growth,
+    "first_release": play.first_release,
+    "growth": play.growth,
+    "predict": play.predict,
     "many_videos": commands.many_videos,
 }
 

@@ -11,29 +11,9 @@ def main_job(scratch: Path) -> None:
     video = clip(600)
     ours = luigi("RenderPseudoGT", "--videos", video, "--workdir", scratch)
     peer_s, _ = run(sys.executable, "-m", "benchmarks.speed.plain", video)
-    compare("up to the pseudo ground truth, 10 min of 1080p60", ours[0], "a plain script", peer_s, 6)
+    compare("up to the pseudo ground truth, 10 min of 1080p60", ours[0], "a plain script", peer_s, 10)
     stored_mb = sum(path.stat().st_size for path in scratch.glob("*/*.h5")) / 1e6
     alone(f"the same, which stores {stored_mb:.0f} MB", ours)
-
-
-def growth(scratch: Path) -> None:
-    for length_s in (5, 60, 600):
-        workdir = scratch / str(length_s)
-        alone(
-            f"RunAll on {length_s} s of 1080p60",
-            luigi("RunAll", "--videos", clip(length_s), "--workdir", workdir),
-        )
-    (poses,) = workdir.glob("poses/*.h5")
-    alone(
-        "`egopass show --png` on its poses",
-        run(BIN / "egopass", "show", poses, "--png", scratch / "sheet.png"),
-    )
-    alone("BuildReport alone", luigi("BuildReport", "--workdir", workdir, "--force"))
-    alone("FindPasses on 60 s of 1080p60", luigi("FindPasses", "--workdir", scratch / "60"))
-    for length_s in (10, 60):
-        video = clip(length_s, size="1280x720", fps=30)
-        result = run(BIN / "egopass", "predict", workdir, video, "--out", scratch / "predictions")
-        alone(f"`egopass predict` on {length_s} s of 720p30", result)
 
 
 def many_videos(scratch: Path) -> None:

@@ -51,5 +51,17 @@ def alone(work: str, result: tuple[float, float]) -> None:
     print(f"| {work} | {_time(result[0])}, {result[1]:.0f} MB | | | | |", flush=True)
 
 
+def share(work: str, result: tuple[float, float], length_s: float, target: float | None) -> None:
+    """The time as a share of the footage's length."""
+    time_s, memory_mb = result
+    verdict = (
+        "" if target is None else f"{target:g}" + ("" if time_s <= target * length_s else ", **missed**")
+    )
+    ours = f"{_time(time_s)}, {memory_mb:.0f} MB"
+    print(
+        f"| {work} | {ours} | its length | {length_s:g} s | {time_s / length_s:.2f} | {verdict} |", flush=True
+    )
+
+
 def _time(time_s: float) -> str:
     return f"{time_s:.3g} s" if time_s >= 1 else f"{1000 * time_s:.3g} ms"
