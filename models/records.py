@@ -109,6 +109,7 @@ class PosedFrame:
     name: str = ""
     processed: bool = True  # False where poses computed elsewhere leave this frame out
     balls: np.ndarray | None = None  # (B, 5): a box and a score, the surest first; None where none was sought
+    in_play: bool | None = None  # whether a ball game is going on; None counts as one, and cannot be judged
 
 
 @dataclass(frozen=True, eq=False)
@@ -280,7 +281,7 @@ class Prediction:
 
     frame: PosedFrame
     heat: np.ndarray  # (rows, columns) from 0 to 1, over the whole frame
-    probabilities: np.ndarray  # (N,): each candidate's share; they sum to 1
+    probabilities: np.ndarray  # (N,): each candidate's; a ranker leaves some for a receiver who is unseen
     chosen: int | None  # an index into frame.people; None where there is nobody
     in_play: bool = True  # False where no ball game is going on
     track: np.ndarray | None = None  # (N,): -1 for someone who is not tracked; None where nobody is

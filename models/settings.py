@@ -105,7 +105,7 @@ class Settings:
         choices=("steady", "labelled"),
     )
 
-    ranker: bool = setting(False, "Also track the play, and learn from the found passes who is a team-mate.")
+    ranker: bool = setting(True, "Track the play, and learn from the found passes who is a team-mate.")
 
     student: str = setting(
         "light",
@@ -176,5 +176,5 @@ PAPER_FORMULA: dict[str, Any] = {
     "teacher_map": "boxes",
 }
 PAPER_STUDENT: dict[str, Any] = {"student": "pose", "loss": "pixels", "optimiser": "sgd", "batch_size": 15}
-PAPER: dict[str, Any] = PAPER_FORMULA | {"train_frames": "labelled"} | PAPER_STUDENT
+PAPER: dict[str, Any] = PAPER_FORMULA | {"train_frames": "labelled", "ranker": False} | PAPER_STUDENT
 PRESETS = {"default": {name: getattr(Settings, name) for name in PAPER}, "paper": PAPER}

@@ -23,6 +23,7 @@ from tasks.core.publishing import check_room, owns_top, publish, publishers, van
 from tasks.core.stage import PROJECT_PARAMETERS, Stage
 from tasks.student.frames import damage_lines
 from tasks.survey import SurveyFootage
+from tasks.tracking.passes import FindPasses
 from tasks.why.stage import WhyStage
 
 log = logging.getLogger("egopass")
@@ -112,6 +113,8 @@ class Command:
         ]
         check_room(self.stage)
         prepare(to_make)
+        if isinstance(self.stage, FindPasses):
+            self.stage.check_for_ball()
         remember(project.workdir, asdict(project.settings))
         write_probes(project.workdir, project.probes)
         write_newest_run(project.workdir, project.id)

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +13,16 @@ from models.drawing.paint import scaled
 from models.errors import UserError
 from models.evaluation.scoring import MIN_IOU, NOBODY, best, pick
 from models.evaluation.summary import probabilities
+from models.people.finder import BoxFinder
 from models.people.interfaces import SOURCE_SIDE_PX
-from models.ranker.features import History, features
-from models.ranker.head import HeadRecorder
+from models.ranker.history import History
 from models.ranker.model import Ranker
-from models.ranker.play import MIN_FPS, Play
-from models.ranker.teams import Teams, exchanges
+from models.ranker.play import Play
+from models.ranker.teams import Teams
 from models.records import Frame, PosedFrame, Prediction, Source, TrackedFrame
 from models.settings import Settings
+from models.split import recordings
+from models.tracking.camera import Camera
 from models.tracking.passes import find_passes
 from storage.core.hashing import model_id
 from storage.core.tensors import read_about
@@ -32,7 +35,7 @@ from tasks.core.flags import check_paths, flag, parse
 from tasks.networks import box_finder, people_finder
 from tasks.pretrained import knows_ball
 from tasks.student.loading import find_model, load_student, with_heat
-from tasks.student.poses import in_batches, was_shrunk, with_people
+from tasks.student.poses import in_batches, is_dense, was_shrunk, with_people
 from tasks.tracking.tracks import video_tracks
 
 log = logging.getLogger("egopass")
@@ -53,6 +56,7 @@ class Predictor:
         self._knows_ball = knows_ball(self.settings)
         self._student = load_student(self.model_path, self.machine)
         self._finder = people_finder(self.settings, self.machine.device, self.machine.threads)
+        self._last: tuple[Source, Teams] | None = None  # the next video may be its next chapter
 
     def describe(self) -> str:
         """How far to trust the model, in words."""
@@ -81,52 +85,69 @@ class Predictor:
 
     def predict(self, source: Source, fps: float) -> Iterator[tuple[Frame, Prediction]]:
         """With a ranker that goes by a video's history, the video is tracked first."""
-        if source.pictures:
-            return self.frames(self.sample(source, fps))
-        can_judge = self._knows_ball and 0 < Video(source.path).timeline.step_s <= 1 / MIN_FPS
-        if self._ranker and not self._ranker.is_student and can_judge:
-            return self._with_history(source, fps)
-        predictions = self.frames(self.sample(source, fps))
-        return _judging_play(predictions) if can_judge else predictions
+        frames = self._sample(source, fps)
+        if not (self._knows_ball and is_dense(source)):
+            return self.frames(frames)
+        if self._ranker and not self._ranker.is_student:
+            return self._with_history(source, frames)
+        play = Play()
+        return self._predicted((frame, play(posed)) for frame, posed in self._posed(frames))
 
-    def _with_history(self, source: Source, fps: float) -> Iterator[tuple[Frame, Prediction]]:
-        settings, (device, threads) = self.settings, astuple(self.machine)
-        samples = sampled_frames(source, Settings.sample_fps, self._side_px, threads)
-        posed, head = [each for _, each in self._posed(samples)], HeadRecorder()
-        finder = box_finder(settings, device, threads)
-        tracks = list(video_tracks(source, posed, finder, settings, threads, head))
-        found = find_passes(tracks, settings.lead_s)
-        history = History(
-            Play(posed), head.motion(), Teams(exchanges([*found.thrown, *found.received], tracks))
-        )
-        by_time = {each.time_s: each for each in tracks}
-        for frame, prediction in self.frames(self.sample(source, fps), history, posed):
-            track = _track_numbers(prediction.frame, by_time.get(frame.time_s))
-            yield frame, replace(prediction, in_play=history.play.at(frame.time_s), track=track)
+    def frames(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Prediction]]:
+        """For frames that tell nothing about each other."""
+        return self._predicted(self._posed(frames))
 
-    def sample(self, source: Source, fps: float) -> Iterator[Frame]:
+    def _sample(self, source: Source, fps: float) -> Iterator[Frame]:
         side_px, threads = self._side_px, self.machine.threads
-        if source.pictures:
+        if source.pictures or fps == Settings.sample_fps:  # keyframes stand in, as in training
             return sampled_frames(source, fps, side_px, threads)
         video = Video(source.path)
         return video.frames(
             np.unique(video.timeline.numbers_at(video.timeline.sampled_times_s(fps))), side_px, threads
         )
 
-    def frames(
-        self, frames: Iterable[Frame], history: History | None = None, known: Sequence[PosedFrame] = ()
+    def _with_history(self, source: Source, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Prediction]]:
+        play, camera = Play(), Camera()
+        samples = [play(each) for _, each in self._posed(self._sample(source, Settings.sample_fps))]
+        tracks = list(
+            video_tracks(source, samples, self._box_finder, self.settings, self.machine.threads, camera)
+        )
+        found = find_passes(tracks, self.settings.lead_s)
+        teams = self._teams_before(source).then([*found.thrown, *found.received], tracks)
+        self._last, history = (source, teams), History(samples, camera.motion(), teams)
+        by_time = {each.time_s: each for each in tracks}
+        posed = (
+            (frame, replace(each, in_play=history.in_play(frame.time_s)))
+            for frame, each in self._posed(frames, samples)
+        )
+        for frame, prediction in self._predicted(posed, history):
+            yield (
+                frame,
+                replace(prediction, track=_track_numbers(prediction.frame, by_time.get(frame.time_s))),
+            )
+
+    @cached_property
+    def _box_finder(self) -> BoxFinder:
+        return box_finder(self.settings, self.machine.device, self.machine.threads)
+
+    def _teams_before(self, source: Source) -> Teams:
+        if self._last is None:
+            return Teams()
+        last, now = (replace(each, name=each.path.resolve().as_posix()) for each in (self._last[0], source))
+        follows = last.name != now.name and recordings([now, last]) == [[last, now]]
+        return self._last[1] if follows else Teams()
+
+    def _predicted(
+        self, posed_frames: Iterable[tuple[Frame, PosedFrame]], history: History | None = None
     ) -> Iterator[tuple[Frame, Prediction]]:
-        """The people of the `known` frames have been found already."""
-        posed_frames = self._posed(frames, known)
         for (frame, posed), heat in with_heat(self._student, posed_frames, lambda each: each[0].pixels):
             if self._ranker:
-                chances = self._ranker.probabilities(
-                    features(posed, frame.pixels, heat, history or History())
-                )
+                chances = self._ranker.rank(posed, frame.pixels, heat, history)
                 chosen = best(chances, posed)
             else:
                 chances, chosen = probabilities(heat, posed), pick(heat, posed)
-            yield frame, Prediction(posed, heat, chances, None if chosen == NOBODY else chosen)
+            in_play = posed.in_play is not False
+            yield frame, Prediction(posed, heat, chances, None if chosen == NOBODY else chosen, in_play)
 
     def _posed(
         self, frames: Iterable[Frame], known: Sequence[PosedFrame] = ()
@@ -145,13 +166,6 @@ class Predictor:
         """Through JPEG, as in training and scoring, so that the same frame gives the same pick."""
         pixels = scaled(frame.pixels, fitted_size(frame.source_size, self.settings.frame_side_px))
         return replace(frame, pixels=decode_jpeg(encode_jpeg(pixels)))
-
-
-def _judging_play(predictions: Iterable[tuple[Frame, Prediction]]) -> Iterator[tuple[Frame, Prediction]]:
-    play = Play()
-    for frame, prediction in predictions:
-        play.see(prediction.frame)
-        yield frame, replace(prediction, in_play=play.at(frame.time_s))
 
 
 def _track_numbers(posed: PosedFrame, tracked: TrackedFrame | None) -> np.ndarray | None:

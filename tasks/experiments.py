@@ -9,6 +9,7 @@ import numpy as np
 from models.errors import UserError
 from models.evaluation import scoring
 from models.evaluation.experiments import CONFIDENCE, SALIENCY, Row, figures, rows
+from models.evaluation.records import RANKER
 from models.student.schedule import caveats
 from models.teacher import confidence_map
 from storage.core.h5 import read_arrays
@@ -124,8 +125,12 @@ def _right(row: Row, scores: ScoreTest) -> np.ndarray:
 
 
 def _caveats(row: Row, scores: ScoreTest) -> list[str]:
+    from models.ranker.model import Ranker
+
     found = caveats(row.settings) if row.is_trained else []
     if row.settings.teacher == "hindsight":
         frames = read_about(scores.requires()["model"].path).get("known_frames")
         found.append(f"{frames} frames of found passes" if frames else "no pass was found")
+    if row.method == RANKER and Ranker.of(read_about(scores.requires()["model"].path)["ranker"]).is_student:
+        found.append("picks as the student does")
     return found

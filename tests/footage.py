@@ -10,7 +10,7 @@ import numpy as np
 from models.records import People, PosedFrame
 
 BIN = Path(sys.executable).parent
-QUICK = ["--steps", "6", "--batch-size", "4"]
+QUICK = ["--steps", "6", "--batch-size", "4", "--ranker", "false"]  # test_ranker_runs.py has it on
 
 
 def luigi_command(goal, *flags):

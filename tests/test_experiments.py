@@ -105,14 +105,16 @@ def test_force_redoes_only_its_own_trainings_and_tables(project):
 
 def test_the_row_of_the_papers_formula_changes_only_the_formula():
     row = next(row for row in table_rows(Settings()) if row.name == "default student on the paper's formula")
-    assert row.settings == Settings(facing="pairs", prior_map="boxes", overlap="sum", teacher_map="boxes")
+    assert row.settings == Settings(
+        facing="pairs", prior_map="boxes", overlap="sum", teacher_map="boxes", ranker=False
+    )
 
 
 def test_the_default_students_rows_ignore_a_work_folders_other_network():
     older = {
         row.name: row.settings for row in table_rows(Settings(backbone="resnet18.a1_in1k", loss="pixels"))
     }
-    assert older["default student on the true labels"] == Settings(teacher="labels")
+    assert older["default student on the true labels"] == Settings(teacher="labels", ranker=False)
     assert older["student"].backbone == "resnet18.a1_in1k"
 
 

@@ -18,6 +18,7 @@ ORDER = [
     "AggregatePrior",
     "RenderPseudoGT",
     "TrainFCN",
+    "TrainRanker",
     "ScoreTest",
     "BuildReport",
 ]
@@ -42,8 +43,8 @@ CHANGES = {
     "mmpose_model": ("rtmpose-t", from_stage("InferPoses"), MMPOSE),
     "mmpose_checkpoint": ("FILE", from_stage("InferPoses"), MMPOSE),
     "poses": ("POSES", from_stage("InferPoses"), {}),
-    "lead_s": (1, PASSES | from_stage("ScoreTest"), {}),
-    "track": ("all", PASSES, {}),
+    "lead_s": (1, PASSES | from_stage("TrainRanker"), {}),
+    "track": ("all", PASSES | from_stage("TrainRanker"), {}),
     "prior_map": ("boxes", from_stage("AggregatePrior"), {}),
     **{
         name: (False, from_stage("RenderPseudoGT"), {})
@@ -62,7 +63,7 @@ CHANGES = {
     "loss": ("pixels", from_stage("TrainFCN"), {}),
     "optimiser": ("sgd", from_stage("TrainFCN"), {}),
     **{name: (3, from_stage("TrainFCN"), {}) for name in ("steps", "batch_size", "seed")},
-    "ranker": (True, from_stage("ScoreTest"), {}),
+    "ranker": (False, from_stage("TrainRanker"), {}),
     "seeds": (2, set(), {}),
     "resnet101": ("resnet101.a1_in1k", set(), {}),
     "labels": ("LABELS", from_stage("ScoreTest"), {}),

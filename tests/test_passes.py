@@ -13,16 +13,13 @@ from models.boxes import iou
 from models.drawing.paint import ORANGE
 from models.errors import UserError
 from models.game import play
-from pipeline import FindPasses, ScoreTest
+from pipeline import FindPasses
 from pipeline.cli import main
-from pipeline.predictor import Predictor
 from storage.core.h5 import read_arrays
-from storage.core.tensors import read_about, with_about
 from storage.labels.matching import read_labels
 from storage.results.passes import read_passes
 from storage.results.poses import read_poses
-from storage.results.scores import read_frame_scores
-from storage.results.tracks import read_head_motion, read_tracks
+from storage.results.tracks import read_tracks
 from storage.video.sources import find_sources
 from tasks.student.receivers import RenderReceivers
 
@@ -126,26 +123,3 @@ def test_deleted_passes_are_found_again_before_anything_reads_them(project):
     for stage in (rendering, rendering.clone(FindPasses)):  # the frames between them stay
         stage.path.unlink()
     assert [task.title for task in rendering.deps()] == ["FindPasses"]
-
-
-def test_with_too_few_passes_the_ranker_is_scored_and_picks_as_the_student(project):
-    run = project / "run"
-    assert build("RunAll", run, ranker=True)
-    scores = json.loads((run / "scores.json").read_text())["methods"]
-    assert scores["ranker"]["hits"] == scores["cmes"]["hits"]
-    frames = read_frame_scores(ScoreTest(workdir=run).path)
-    assert all(each.picks["ranker"].player == each.picks["cmes"].player for each in frames)
-    assert all(0 < each.picks["ranker"].probability < 1 for each in frames)
-    assert "picks as the student does" in (run / "report.html").read_text()
-    assert len(read_head_motion(h5_files(run, "tracks", "c.mp4")[0]).times_s) > 60
-
-    # A ranker that goes by the history, in a model file alone.
-    about = read_about(run / "model.safetensors")["ranker"]
-    about["weights"] |= {"kit": 1.0, "dwell": 2.0}
-    (project / "model.safetensors").write_bytes(with_about(run / "model.safetensors", ranker=about))
-    ffmpeg("-i", project / "videos/a.mp4", "-frames:v", 21, "-c", "copy", project / "cut.mp4")
-    predictor = Predictor(project / "model.safetensors")
-    whole, cut = (list(predictor.video(path)) for path in (project / "videos/a.mp4", project / "cut.mp4"))
-    assert len(cut) >= 4 and any(each.track is not None for each in whole)
-    for before, after in zip(cut, whole, strict=False):
-        np.testing.assert_array_equal(before.probabilities, after.probabilities)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from models.evaluation import intervals
+from models.evaluation.records import RANKER, STUDENT, TEACHER
 from models.settings import GROWN_RESNET101, PAPER, PAPER_FORMULA, PAPER_STUDENT, RESNET50, Settings
 
-STUDENT, TEACHER = "cmes", "pseudo_gt"
 SALIENCY, CONFIDENCE = "saliency", "confidence"
 # Each prior, and the paper's figures for its teacher and its student without it.
 ABLATIONS = {"location": (0.481, 0.560), "pose": (0.557, 0.694), "size": (0.571, 0.731)}
@@ -27,7 +27,7 @@ class Row:
 
     @property
     def is_trained(self) -> bool:
-        return self.method == STUDENT
+        return self.method in (STUDENT, RANKER)
 
     @property
     def is_supervised(self) -> bool:
@@ -64,6 +64,7 @@ def rows(settings: Settings) -> list[Row]:
         Row(2, "teacher", own, TEACHER, PAPER_TEACHER_ACCURACY),
         Row(2, "student", own, STUDENT, PAPER_STUDENT_ACCURACY),
         *([hindsight] if settings.detector == Settings.detector or settings.teacher == "hindsight" else []),
+        *([Row(2, "ranker", settings, RANKER)] if settings.ranker else []),
         Row(2, "DeepLabv3 on ResNet-50", supervised("deeplabv3", RESNET50), STUDENT, 0.644, "DeepLab"),
         Row(2, "ResNet-50 FCN", supervised("fcn", RESNET50), STUDENT, 0.675),
         Row(2, "PSPNet on ResNet-50", supervised("pspnet", RESNET50), STUDENT, 0.695),

@@ -8,7 +8,7 @@ import numpy as np
 from models.evaluation import intervals, scoring
 from models.evaluation.frame_scores import shares
 from models.evaluation.records import METHOD_NAMES, STUDENT, TEACHER, FrameScore, headline_method, in_order
-from models.evaluation.verdict import findings, headline, lead_limits
+from models.evaluation.verdict import findings, headline, lead_limits, play_limits
 from models.records import PosedFrame
 
 
@@ -73,7 +73,7 @@ def score_table(summary: dict[str, Any]) -> str:
         lines.append(f"{'a random player':<22}{summary['chance'][measure]:>10.3f}")
     if "detector" in summary:
         lines.append(_row("receiver detected", summary["detector"]["recall"], summary["detector"]["ci95"]))
-    lines += [f"\n{limit} {meaning}" for limit, meaning in lead_limits(summary)]
+    lines += [f"\n{limit} {meaning}" for limit, meaning in (*lead_limits(summary), *play_limits(summary))]
     if unused := summary["split"]["unused_labels"]:
         lines += ["", f"{unused} more labels lie outside the test set; no box of theirs was used."]
     return "\n".join(lines)

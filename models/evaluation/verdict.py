@@ -6,7 +6,7 @@ from typing import Any
 from models.evaluation.intervals import FEW_VIDEOS
 from models.evaluation.records import BASELINES, METHOD_NAMES, headline_method
 
-FEW_FRAMES = 100
+FEW_FRAMES, MOSTLY_PLAY = 100, 0.8
 GUESSES = {"centre": "the player nearest the centre", "largest": "the player who looks largest"}
 
 
@@ -22,6 +22,9 @@ def standing(gain: Mapping[str, Any]) -> str:
 
 def headline(summary: Mapping[str, Any]) -> str:
     """The result in a sentence."""
+    if _has_no_play(summary, "test"):
+        where = "footage" if _has_no_play(summary, "train") else "held-out footage"
+        return f"No ball game was found in the {where}, so there is no score."
     if not summary["n"]:
         return "The model is trained, but how far to trust it is unknown: no held-out frame could be scored."
     score = summary["methods"][headline_method(summary["methods"])]
@@ -31,6 +34,26 @@ def headline(summary: Mapping[str, Any]) -> str:
     if summary["measure"] == "accuracy":
         return f"The model picks the receiver in {share} held-out {frames}."
     return f"No test labels were given. The model agrees with its teacher in {share} held-out {frames}."
+
+
+def _has_no_play(summary: Mapping[str, Any], part: str) -> bool:
+    frames = summary.get("frames", {}).get(part)
+    return bool(frames and frames["total"] and not frames["in_play"])
+
+
+def play_limits(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    frames = summary.get("frames", {}).get("train")
+    if _has_no_play(summary, "train"):
+        yield (
+            "No ball game was found in the training videos.",
+            "The detector was never sure of a ball there. The model learnt from all their frames, and its "
+            "picks mean little.",
+        )
+    elif frames and frames["in_play"] < MOSTLY_PLAY * frames["total"]:
+        yield (
+            f"Only {frames['in_play']} of the {frames['total']} training frames show a ball game.",
+            "The others did not train the model. A game counts from a sure sighting of a ball, for a minute.",
+        )
 
 
 def findings(summary: Mapping[str, Any]) -> list[dict[str, str]]:
@@ -92,6 +115,7 @@ def limits(summary: Mapping[str, Any], found_passes: int | None) -> Iterator[tup
             "independent score, mark the test videos' passes yourself.",
         )
     yield from lead_limits(summary)
+    yield from play_limits(summary)
     if found_passes == 0:
         yield (
             "No pass by the wearer was found in the training videos.",

@@ -1,43 +1,38 @@
 """A few numbers for each player of a frame. None depends on a later frame."""
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from models.evaluation.frame_scores import shares
 from models.evaluation.scoring import player_scores
-from models.ranker.head import lens_at, past_directions
-from models.ranker.play import Play
-from models.ranker.teams import Teams
-from models.records import HeadMotion, PosedFrame
+from models.ranker.head import lens_at, off_gaze_rad
+from models.ranker.history import History
+from models.records import PosedFrame
 from models.tracking.clothes import clothes
 from models.tracking.lens import polar
 
-# For each feature, whether more of it can only make a pass likelier.
+
+class Feature(NamedTuple):
+    group: str
+    only_helps: bool = True  # more of it cannot make a pass less likely
+
+
 FEATURES = {
-    "student": True,
-    "centre": True,
-    "aside": False,
-    "low": False,
-    "distance": False,
-    "odd_distance": False,
-    "facing": True,
-    "dwell": True,
-    "turning_to": True,
-    "open": True,
-    "kit": True,
-    "clothes": True,
+    "student": Feature("student"),
+    "centre": Feature("place"),
+    "distance": Feature("size", only_helps=False),
+    "odd_distance": Feature("size", only_helps=False),
+    "facing": Feature("facing"),
+    "dwell": Feature("head"),
+    "gaze": Feature("head"),
+    "open": Feature("openness"),
+    "kit": Feature("teams"),
+    "clothes": Feature("teams"),
 }
-GLANCE_RAD, DWELL_RAD = 0.2, 0.3
+GLANCE_RAD = 0.2
 USUAL_M, OPEN_M = 5.5, 4.0
-
-
-@dataclass(frozen=True)
-class History:
-    """What a video has shown. Each part answers for a time, from what was known by then."""
-
-    play: Play = field(default_factory=Play)
-    head: HeadMotion = field(default_factory=HeadMotion)
-    teams: Teams = field(default_factory=Teams)
+DOUBT = 0.02  # added to the student's shares, so that it cannot rule anyone out
 
 
 def features(frame: PosedFrame, pixels: np.ndarray, heat: np.ndarray, history: History) -> np.ndarray:
@@ -45,25 +40,21 @@ def features(frame: PosedFrame, pixels: np.ndarray, heat: np.ndarray, history: H
     if not len(frame.people):
         return np.zeros((0, len(FEATURES)))
     # Outside play, which frames were looked at depends on what comes later.
-    head = history.head if history.play.at(frame.time_s) else HeadMotion()
-    heads_m = lens_at(head, frame.time_s).heads_m(frame.people.boxes_xyxy, frame.source_size)
-    right_rad, down_rad, log_m = polar(heads_m).T
-    past_rad = polar(past_directions(heads_m, head, frame.time_s))[..., 0]
-    next_rad = right_rad + (right_rad - past_rad[min(1, len(past_rad) - 1)]) / 2
+    seen = history if history.in_play(frame.time_s) else History()
+    heads_m = lens_at(seen.head, frame.time_s).heads_m(frame.people.boxes_xyxy, frame.source_size)
+    right_rad, _, log_m = polar(heads_m).T
+    looked_at = _near(off_gaze_rad(heads_m, frame.time_s, seen))
     apart_m = np.linalg.norm(heads_m[:, None, ::2] - heads_m[:, ::2], axis=2) + OPEN_M * np.eye(len(heads_m))
-    scores = np.maximum(player_scores(heat, frame), 1e-12)
     boxes = frame.people.resized(frame.source_size, (pixels.shape[1], pixels.shape[0])).boxes_xyxy
     kit, worn = history.teams.evidence(frame.time_s, clothes(pixels, boxes)).T
     columns = {
-        "student": np.log(scores / scores.sum()),
-        "centre": _near(right_rad, GLANCE_RAD),
-        "aside": np.abs(right_rad),
-        "low": (down_rad - np.median(down_rad)).clip(0, 0.2),  # as of someone who sits
+        "student": np.log(shares(player_scores(heat, frame).astype(float)) + DOUBT),
+        "centre": _near(right_rad),
         "distance": log_m - np.log(USUAL_M),
         "odd_distance": (log_m - np.log(USUAL_M)) ** 2,
         "facing": frame.people.facing,
-        "dwell": _near(past_rad, DWELL_RAD).mean(axis=0),
-        "turning_to": _near(next_rad, GLANCE_RAD),
+        "dwell": looked_at.mean(axis=0),
+        "gaze": looked_at[0],
         "open": np.minimum(apart_m.min(axis=1), OPEN_M),
         "kit": kit,
         "clothes": worn,
@@ -71,5 +62,5 @@ def features(frame: PosedFrame, pixels: np.ndarray, heat: np.ndarray, history: H
     return np.column_stack([columns[name] for name in FEATURES])
 
 
-def _near(angles_rad: np.ndarray, width_rad: float) -> np.ndarray:
-    return np.exp(-((angles_rad / width_rad) ** 2) / 2)
+def _near(angles_rad: np.ndarray) -> np.ndarray:
+    return np.exp(-((angles_rad / GLANCE_RAD) ** 2) / 2)

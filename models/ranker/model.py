@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq, minimize
+from scipy.optimize import brentq, minimize, minimize_scalar
 from scipy.special import expit, logsumexp, softmax
 
-from models.ranker.features import FEATURES
+from models.ranker.features import FEATURES, features
+from models.ranker.history import History
+from models.records import PosedFrame
 
 STUDENT = np.eye(len(FEATURES))[0]  # the weights that give the student's own shares
-ABSENT_SHARE = 0.1  # kept, on average, for a receiver who is out of view or undetected
+ABSENT_SHARE = 0.05  # kept, on average, for a receiver who is out of view or undetected
 MIN_PASSES, FOLDS = 10, 5
 PENALTIES = (3.0, 12.0, 48.0)
 MIN_STUDENT_WEIGHT = 0.02
+SHARPNESS = (0.5, 2.0)
 WRONG_SHARE = 0.1  # of the found receivers; without this, a few wrong ones would flatten every weight
 MIN_Z = 1.5  # how many standard errors a held-out gain must exceed
 
@@ -57,6 +60,13 @@ class Ranker:
         if self.is_student:
             return f"The ranker picks as the student does, as {self.passes} found passes showed no better."
         return f"The ranker learnt from {self.passes} passes that a model found, and from no person's label."
+
+    def rank(
+        self, frame: PosedFrame, pixels: np.ndarray, heat: np.ndarray, history: History | None
+    ) -> np.ndarray:
+        """Each player's probability. Footage with no history, such as a picture, gets the student's pick."""
+        ranker = self if history or self.is_student else Ranker()
+        return ranker.probabilities(features(frame, pixels, heat, history or History()))
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         """Each player's. What they leave of 1 is the chance that the receiver is none of them."""
@@ -101,7 +111,9 @@ class _Table:
             away = weights - start
             return pull @ away**2 / 2 - (rows * self.share) @ np.log(likelihoods), slope + pull * away
 
-        lowest = np.where(list(FEATURES.values()), MIN_STUDENT_WEIGHT * start, -np.inf)
+        lowest = np.where(
+            [each.only_helps for each in FEATURES.values()], MIN_STUDENT_WEIGHT * start, -np.inf
+        )
         bounds = np.column_stack([lowest, np.full(len(start), np.inf)])
         return minimize(loss, start, jac=True, bounds=np.where(used[:, None], bounds, 0)).x
 
@@ -111,6 +123,14 @@ class _Table:
         for fold in range(FOLDS):
             logits[folds == fold] = self.logits(self.fit(used, penalty, folds != fold))[folds == fold]
         return logits
+
+    def sharpness(self, held_out: np.ndarray) -> float:
+        """The factor that calibrates these logits. The pull toward the student leaves them too modest."""
+
+        def loss(factor: float) -> float:
+            return float(-self.share @ np.log(self.likelihoods(factor * held_out)))
+
+        return float(minimize_scalar(loss, bounds=SHARPNESS).x)
 
     def is_shown(self, gains: np.ndarray) -> bool:
         by_pass = np.bincount(self.passes, gains * self.share)
@@ -135,7 +155,10 @@ def train_ranker(examples: Sequence[Example]) -> Ranker:
         and table.is_shown(hits - table.chance)
         and hits.sum() >= table.hits(alone).sum()
     )
-    weights = table.fit(used if is_better else STUDENT > 0, penalty)
+    if is_better:
+        weights = table.fit(used, penalty) * table.sharpness(tried[penalty])
+    else:
+        weights = table.fit(STUDENT > 0, penalty)
     totals = logsumexp(table.logits(weights), axis=1)
     absent = brentq(
         lambda logit: expit(logit - totals).mean() - ABSENT_SHARE, totals.min() - 20, totals.max()

@@ -6,7 +6,7 @@ referees and onlookers all get a low rate, and nothing depends on there being tw
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,8 +31,7 @@ class Exchange:
     clothes: np.ndarray  # (N, CLOTHES_LENGTH) of everyone in view, the wearer's partner first
 
 
-def exchanges(passes: Iterable[Pass], frames: Iterable[TrackedFrame]) -> list[Exchange]:
-    """`frames` are the tracks in which the passes were found, in order."""
+def _exchanges(passes: Iterable[Pass], frames: Iterable[TrackedFrame]) -> list[Exchange]:
     passes = sorted(passes, key=lambda each: each.release_s)
     releases_s = [each.release_s for each in passes]
     others: list[dict[int, np.ndarray]] = [{} for _ in passes]
@@ -62,6 +61,11 @@ class Teams:
         for count, exchange in enumerate(known):
             began = _after_exchange(began, self._last(count), exchange)
             self._weights.append(began.cumsum())
+
+    def then(self, passes: Iterable[Pass], frames: Iterable[TrackedFrame]) -> "Teams":
+        """With the next chapter, whose clock starts anew: its passes, and the tracks that show them."""
+        earlier = [replace(each, known_s=-np.inf) for each in self._last(len(self._exchanges))]
+        return Teams([*earlier, *_exchanges(passes, frames)])
 
     def evidence(self, time_s: float, clothes: np.ndarray) -> np.ndarray:
         """(N, 2) log ratios to the base rate: for the players' kits, and for all that they wear."""

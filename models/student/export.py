@@ -37,6 +37,7 @@ def onnx_bytes(student: Student) -> bytes:
         )
     assert program
     model = program.model_proto
+    model.doc_string = "The student of egopass alone, with no detector and no ranker."
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
     return model.SerializeToString()

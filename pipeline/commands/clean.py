@@ -26,11 +26,12 @@ from storage.results.variants import Variant, scored_variants
 from tasks.core.graph import unreadable, walk
 from tasks.core.publishing import missing_footage, publishers, vanished_note
 from tasks.core.stage import Stage
+from tasks.ranker.train import TrainRanker
 from tasks.report.page import BuildReport
 from tasks.student.train import TrainFCN
 from tasks.why.stages import TrainWhy
 
-MODEL_KINDS = (TrainFCN.kind, TrainWhy.kind)
+MODEL_KINDS = (TrainFCN.kind, TrainRanker.kind, TrainWhy.kind)
 SCORED = "a scored variant"
 # No lock tells whether a partial file's writer lives, but one that does writes far more often than this.
 ABANDONED_AFTER_S = 3600
@@ -151,10 +152,10 @@ def _last_results(goals: Sequence[Stage]) -> set[Path]:
     record = read_published(workdir)
     names = [name for stage in stages if not stage.complete() for name in stage.publishes]
     last = {workdir / place for name in names for _, place in record.files.get(name, {}).values()}
-    models = [
-        path for kind in MODEL_KINDS for path in workdir.glob(f"{kind}/{kind}-*") if len(path.suffixes) == 1
-    ]
-    return last | set(sorted(models, key=lambda path: path.stat().st_mtime_ns)[-1:])
+    for kind in MODEL_KINDS:
+        models = (path for path in workdir.glob(f"{kind}/{kind}-*") if len(path.suffixes) == 1)
+        last.update(sorted(models, key=lambda path: path.stat().st_mtime_ns)[-1:])
+    return last
 
 
 def _abandoned(workdir: Path) -> list[Path]:

@@ -29,4 +29,4 @@ def run(args: Namespace) -> None:
         )
     weights, about = read_tensors(model)
     write_if_changed(out, onnx_bytes(trained_student(StudentConfig(**about["blueprint"]), weights, "cpu")))
-    print(f"Wrote {out}")
+    print(f"Wrote {out}. It holds the student alone, with no detector and no ranker.")

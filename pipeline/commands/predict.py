@@ -12,6 +12,7 @@ import numpy as np
 from models.drawing.overlay import Overlay
 from models.errors import UnreadableSource, UserError
 from models.records import Frame, Prediction, Provenance, Source
+from models.split import recordings
 from pipeline.commands import add_settings, given_settings
 from pipeline.predictor import Predictor
 from storage.core.atomic import write_if_changed
@@ -49,6 +50,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fps", type=float, default=1.0, help="Frames a second that the networks see. Default: 1."
     )
+    parser.add_argument(
+        "--no-overlay", action="store_true", help="Skips the overlay, which is the slow part."
+    )
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
     parser.add_argument(
         "--why",
@@ -68,7 +72,7 @@ def run(args: Namespace) -> None:
     why = (
         None if args.why is None else reader(Path(args.why) if args.why else None, predictor.settings.models)
     )
-    predict(predictor, sources, args.out, args.fps, why)
+    predict(predictor, sources, args.out, args.fps, why, not args.no_overlay)
 
 
 def reader(workdir: Path | None, models: str) -> Reading:
@@ -78,10 +82,11 @@ def reader(workdir: Path | None, models: str) -> Reading:
 
 
 def predict(
-    predictor: Predictor, sources: Sequence[Source], out: Path, fps: float, why: Reading | None
+    predictor: Predictor, sources: Sequence[Source], out: Path, fps: float, why: Reading | None, draws: bool
 ) -> None:
     failures = {source.name: source.failure for source in sources if source.failure}
-    readable = [source for source in sources if not source.failure]
+    # Chapters go in the order filmed, since the ranker remembers the last.
+    readable = [each for some in recordings([each for each in sources if not each.failure]) for each in some]
     files = [(out / f"{stem}.maps.h5", out / f"{stem}.overlay.mp4") for stem in stems(readable)]
     table = Table(out, with_why=bool(why))
     for source, (maps, overlay) in zip(readable, files, strict=True):
@@ -100,10 +105,16 @@ def predict(
                         _map_writer(predictor, source, fps, maps) as add_map,
                     ):
                         predictions = _recorded(predictor.predict(source, fps), source, add_row, add_map, why)
-                        _draw(predictions, source, out, overlay, predictor, tracker)
+                        if draws:
+                            _draw(predictions, source, out, overlay, predictor, tracker)
+                        else:
+                            for _ in predictions:
+                                tracker.advance(1 if source.pictures else 1 / fps)
                 except UnreadableSource as error:
                     failures[source.name] = str(error)
-        print(f"In {out}: predictions.csv, and a .maps.h5 and an overlay for each video or picture")
+        print(
+            f"In {out}: predictions.csv, and a .maps.h5{' and an overlay' * draws} for each video or picture"
+        )
     if failures:
         raise UserError("\n".join(f"{name} was left out: {reason}." for name, reason in failures.items()))
 
@@ -134,7 +145,7 @@ def _recorded(
         in_play.append(prediction.in_play)
         yield frame, prediction
     if not any(in_play):
-        log.warning("No ball game was found in %s, so its overlay marks nobody.", source.name)
+        log.warning("No ball game was found in %s, so no pick in it is in play.", source.name)
 
 
 def _draw(

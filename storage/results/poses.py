@@ -30,6 +30,8 @@ def write_poses(path: Path, provenance: Provenance, posed: Iterable[PosedFrame])
         )
         if frames and frames[0].name:
             write_arrays(file, {"names": [frame.name for frame in frames]})
+        if frames and frames[0].in_play is not None:
+            write_arrays(file, {"in_play": np.array([frame.in_play for frame in frames], np.uint8)})
         balls = [frame.balls for frame in frames if frame.balls is not None]
         if balls and len(balls) == len(frames):
             write_arrays(
@@ -42,6 +44,7 @@ def read_poses(path: Path) -> list[PosedFrame]:
     everyone, offsets = People(*(table[name] for name in COLUMNS)), table["offsets"].tolist()
     names = table.get("names", [""] * len(offsets))
     balls = np.split(table["balls"], table["ball_offsets"][1:]) if "balls" in table else [None] * len(offsets)
+    in_play = table["in_play"].astype(bool).tolist() if "in_play" in table else [None] * len(offsets)
     return [
         PosedFrame(
             time_s,
@@ -50,6 +53,7 @@ def read_poses(path: Path) -> list[PosedFrame]:
             names[row],
             bool(processed),
             balls[row],
+            in_play[row],
         )
         for row, (time_s, (width, height), processed) in enumerate(
             zip(table["time_s"].tolist(), table["source_size"].tolist(), table["processed"], strict=True)

@@ -1,11 +1,11 @@
 """What a recording has shown, read from the stages' files."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from models.ranker.play import MIN_SAMPLE_FPS
 from models.split import Part, recordings, within
 from storage.results.passes import read_found_passes
 from storage.results.poses import read_poses
@@ -13,9 +13,7 @@ from tasks.core.stage import Stage
 from tasks.tracking.passes import FindPasses
 
 if TYPE_CHECKING:
-    from models.ranker.features import History
-
-MIN_SAMPLE_FPS = 0.5
+    from models.ranker.history import History
 
 
 def tracked(stage: Stage, names: Iterable[str]) -> dict[str, FindPasses]:
@@ -35,22 +33,21 @@ def chapters_so_far(stage: Stage) -> dict[str, list[str]]:
     }
 
 
-def read_history(chapters: list[str], passes: dict[str, FindPasses], part: Part | None = None) -> "History":
-    """Of the last of these chapters. With `part`, it remembers only the passes that lie in that."""
-    from models.ranker.features import History
-    from models.ranker.play import Play
-    from models.ranker.teams import Teams, exchanges
+def read_history(
+    chapters: list[str], passes: dict[str, FindPasses], part: Part | None = None
+) -> "History | None":
+    """Of the last of these chapters, if it has one. With `part`, only the passes in that are remembered."""
+    from models.ranker.history import History
+    from models.ranker.teams import Teams
     from storage.results.tracks import read_head_motion, stream_tracks
 
-    usable = [name for name in chapters if name in passes and not passes[name].failure()]
+    usable, teams = [name for name in chapters if name in passes and not passes[name].failure()], Teams()
     if chapters[-1] not in usable:
-        return History()
-    known: list = []
+        return None
     for name in usable:
         found, tracks = read_found_passes(passes[name].path), passes[name].requires()
         both = [*found.thrown, *found.received]
         both = [each for each in both if part is None or within(part[name], np.array(each.release_s))]
-        known = [replace(each, known_s=-np.inf) for each in known] + exchanges(
-            both, stream_tracks(tracks.path)
-        )
-    return History(Play(read_poses(tracks.requires().path)), read_head_motion(tracks.path), Teams(known))
+        teams = teams.then(both, stream_tracks(tracks.path))
+    samples = read_poses(tracks.requires().path)
+    return None if samples[0].in_play is None else History(samples, read_head_motion(tracks.path), teams)

@@ -1,7 +1,7 @@
 """TrainRanker."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -9,15 +9,16 @@ import numpy as np
 
 from models.errors import UserError
 from models.evaluation.scoring import matches
+from models.records import Pass, PosedFrame, Spans
 from models.split import within
 from storage.core.hashing import digest
 from storage.core.tensors import read_tensors, write_tensors
 from storage.results.frames import read_frames
 from storage.results.passes import read_passes
-from storage.results.poses import read_poses
 from tasks.core.progress import progress
 from tasks.ranker.history import chapters_so_far, read_history, tracked
-from tasks.student.loading import load_student
+from tasks.student.frames import ExtractFrames
+from tasks.student.loading import load_student, with_heat
 from tasks.student.train import TrainFCN
 from tasks.survey import SplitStage
 
@@ -31,6 +32,7 @@ class TrainRanker(SplitStage):
     """A small model that ranks a frame's players, learnt from the passes found in the training videos."""
 
     kind, suffix, uses, slurm = "ranker", ".safetensors", ("lead_s",), TrainFCN.slurm
+    version = 2
     publishes = ("model.safetensors",)
 
     def check(self) -> None:
@@ -64,24 +66,28 @@ class TrainRanker(SplitStage):
         from models.ranker.model import Example
 
         needs, train, chapters = self.requires(), self.project.split.train, chapters_so_far(self)
-        student, count = cache(lambda: load_student(needs["student"].path, self.machine)), 0
+        student, earlier = cache(lambda: load_student(needs["student"].path, self.machine)), 0
         with progress(self.title, len(needs["passes"]), "videos") as tracker:
             for name, passes in tracker.counting(needs["passes"].items()):
-                if passes.failure():
+                if not (history := read_history(chapters[name], needs["passes"], train)):
                     continue
-                poses, history = (
-                    passes.requires().requires(),
-                    read_history(chapters[name], needs["passes"], train),
-                )
-                posed = read_poses(poses.path)
-                rows = {frame.time_s: row for row, frame in enumerate(posed)}
-                for found in read_passes(passes.path):
-                    count += 1
-                    for time_s, boxes in zip(found.times_s, found.players_xyxy, strict=True):
-                        if time_s in rows and within(train[name], np.array([time_s, found.release_s])).all():
-                            frame = posed[rows[time_s]]
-                            if (is_catcher := matches(frame, boxes[0])).any():
-                                (stored,) = read_frames(poses.requires().path, [rows[time_s]])
-                                heat = student()([stored.pixels])[0].heat
-                                table = features(frame, stored.pixels, heat, history)
-                                yield Example(table, int(is_catcher.argmax()), count)
+                found = read_passes(passes.path)
+                wanted = list(_before_passes(found, history.samples, train[name]))
+                stored = read_frames(passes.clone(ExtractFrames).path, [row for row, _, _ in wanted])
+                seen = with_heat(student(), stored, lambda frame: frame.pixels) if wanted else ()
+                for (row, receiver, number), (frame, heat) in zip(wanted, seen, strict=True):
+                    table = features(history.samples[row], frame.pixels, heat, history)
+                    yield Example(table, receiver, earlier + number)
+                earlier += len(found)
+
+
+def _before_passes(
+    passes: Sequence[Pass], samples: Sequence[PosedFrame], spans: Spans
+) -> Iterator[tuple[int, int, int]]:
+    """The row of each such sample, which of its players is the catcher, and the number of the pass."""
+    rows = {frame.time_s: row for row, frame in enumerate(samples) if frame.in_play}
+    for number, found in enumerate(passes):
+        for time_s, boxes in zip(found.times_s, found.players_xyxy, strict=True):
+            is_used = time_s in rows and within(spans, np.array([time_s, found.release_s])).all()
+            if is_used and (is_catcher := matches(samples[rows[time_s]], boxes[0])).any():
+                yield rows[time_s], int(is_catcher.argmax()), number

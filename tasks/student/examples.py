@@ -11,6 +11,7 @@ from models.split import Part, within
 from storage.core.h5 import read_arrays
 from storage.results.examples import Examples
 from tasks.core.stage import Stage
+from tasks.student.teacher import training_rows
 
 KNOWN_WITHIN_S = 0.25  # of a frame with a known receiver, the teacher's guess is not wanted
 MAX_REPEATS = 8
@@ -19,6 +20,7 @@ MAX_REPEATS = 8
 def training_examples(guessed: Sequence[Stage], known: Sequence[Stage], train: Part) -> Examples:
     """The teacher's maps, and those of known receivers, repeated until they are about half of all."""
     known_s = {maps.source_name: _table(maps)["time_s"] for maps in known if not maps.failure()}
+    teaches = training_rows((maps.requires()["poses"] for maps in guessed), train)
     files: list[tuple[Path, Path]] = []
     examples: dict[bool, list[tuple[tuple[int, int], np.ndarray]]] = {False: [], True: []}
     for is_known, maps in [(False, each) for each in guessed] + [(True, each) for each in known]:
@@ -28,7 +30,7 @@ def training_examples(guessed: Sequence[Stage], known: Sequence[Stage], train: P
         wanted = (table["peaks"] > 0) & within(train[name], table["time_s"])
         if not is_known:
             spans = tuple((at - KNOWN_WITHIN_S, at + KNOWN_WITHIN_S) for at in sorted(known_s.get(name, ())))
-            wanted &= ~within(spans, table["time_s"])
+            wanted &= teaches[name] & ~within(spans, table["time_s"])
         boxes = _unit_boxes(maps if is_known else maps.requires()["poses"])
         examples[is_known] += [((len(files), row), boxes[row]) for row in np.flatnonzero(wanted).tolist()]
         frames = maps.requires()["frames"] if is_known else maps.requires()["poses"].requires()

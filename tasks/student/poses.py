@@ -5,11 +5,13 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from models.people.interfaces import SOURCE_SIDE_PX
-from models.records import Frame, PosedFrame, Size
+from models.ranker.play import MAX_STEP_S, MIN_SAMPLE_FPS, Play
+from models.records import Frame, PosedFrame, Size, Source
 from storage.core.h5 import read_arrays
 from storage.core.model_files import ModelFile
 from storage.results.frames import frame_times, read_frames
 from storage.results.poses import write_poses
+from storage.video.decoding import Video
 from storage.video.sources import exact_frames
 from tasks import pretrained
 from tasks.core.devices import Resources
@@ -30,7 +32,7 @@ T = TypeVar("T")
 class InferPoses(VideoStage):
     """The people in the extracted frames: boxes, keypoints and facing. `--poses` imports them instead."""
 
-    kind, unit, version, reads_video = "poses", "frames", 2, True
+    kind, unit, version, reads_video = "poses", "frames", 3, True
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
 
     @property
@@ -76,13 +78,23 @@ class InferPoses(VideoStage):
     def run(self) -> None:
         from tasks.student.imported_poses import imported_poses
 
+        posed: Iterable[PosedFrame]
         if self.settings.poses:
             posed = imported_poses(self)
         else:
             posed = (each for _, each in with_people(self._frames(), self.networks()))
             if not self.labelled:  # its evenly spaced frames are checked
                 posed = checked_upright(posed, self.source, self.requires().path, self.networks().everyone)
+                if self._can_judge_play():
+                    posed = map(Play(), posed)
         write_poses(self.path, self.provenance, self.progress.counting(posed))
+
+    def _can_judge_play(self) -> bool:
+        return (
+            is_dense(self.source)
+            and self.requires().settings.sample_fps >= MIN_SAMPLE_FPS
+            and pretrained.knows_ball(self.settings)
+        )
 
     def _frames(self) -> Iterator[Frame]:
         """The stored ones, or the source's own where those were shrunk: far players need every pixel."""
@@ -91,6 +103,11 @@ class InferPoses(VideoStage):
         if any(was_shrunk(size, stored.settings.frame_side_px) for size in sizes.tolist()):
             return exact_frames(self.source, frame_times(stored.path).tolist(), SOURCE_SIDE_PX, threads)
         return read_frames(stored.path, threads=threads)
+
+
+def is_dense(source: Source) -> bool:
+    """Whether it has enough frames a second to show play."""
+    return not source.pictures and 0 < Video(source.path).timeline.step_s <= MAX_STEP_S
 
 
 def was_shrunk(source_size: Size, frame_side_px: int) -> bool:

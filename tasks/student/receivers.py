@@ -51,6 +51,9 @@ class RenderReceivers(VideoStage):
     def requires(self) -> dict[str, Stage]:
         return {"frames": self.clone(ExtractPassFrames)}
 
+    def prepare(self) -> None:
+        self.clone(FindPasses).check_for_ball()
+
     def run(self) -> None:
         frames, _ = by_frame(self.input()["frames"].path, _before_passes(self.clone(FindPasses)))
         _write_receivers(self, frames)

@@ -13,7 +13,6 @@ from models.evaluation.summary import score_table, summarise
 from models.evaluation.verdict import model_score
 from models.records import Frame, Label, PosedFrame
 from models.settings import Settings
-from models.split import within
 from models.teacher import TEACHER_SETTINGS, pseudo_ground_truth
 from storage.core.hashing import digest
 from storage.core.tensors import read_about, with_about
@@ -29,7 +28,7 @@ from tasks.ranker.history import chapters_so_far, read_history, tracked
 from tasks.ranker.train import TrainRanker
 from tasks.student.loading import load_student, with_heat
 from tasks.student.poses import poses_for
-from tasks.student.teacher import AggregatePrior, taught_poses
+from tasks.student.teacher import AggregatePrior, rows_in, taught_poses
 from tasks.student.train import TrainFCN
 from tasks.survey import SplitStage
 from tasks.tracking.labels import followers, label_boxes
@@ -40,7 +39,7 @@ class ScoreTest(SplitStage):
 
     kind, uses = "scores", (*TEACHER_SETTINGS, "facing", "lead_s", "ranker")
     slurm = Resources(cpus=4, memory_gb=16, time_min=240, gpu=True)
-    version = 4
+    version = 5
     publishes = ("scores.json", "scores.csv", "model.safetensors")
 
     def requires(self) -> dict[str, Any]:
@@ -69,14 +68,13 @@ class ScoreTest(SplitStage):
         """From a frame and the student's map of it to the ranker's probabilities, where there is a ranker."""
         if not self.settings.ranker:
             return lambda *_: {}
-        from models.ranker.features import features
         from models.ranker.model import Ranker
 
         needs, chapters = self.requires(), chapters_so_far(self)
         ranker = Ranker.of(read_about(needs["model"].path)["ranker"])
         history = lru_cache(maxsize=1)(lambda name: read_history(chapters[name], needs["passes"]))
         return lambda name, frame, posed, heat: {
-            RANKER: ranker.probabilities(features(posed, frame.pixels, heat, history(name)))
+            RANKER: ranker.rank(posed, frame.pixels, heat, history(name))
         }
 
     def depends_on(self) -> dict[str, Any]:
@@ -129,6 +127,7 @@ class ScoreTest(SplitStage):
                 for label in self._scored_labels(poses).values()
             ),
             **self._lead_counts(frame_scores),
+            "frames": self._frame_counts(),
             "simulated": any(source.simulated for source in self.project.sources),
             "split": {
                 "description": str(split),
@@ -140,6 +139,17 @@ class ScoreTest(SplitStage):
             "settings": self._settings_used(),
         }
         write_frame_scores(self.path, self.provenance, summary, frame_scores)
+
+    def _frame_counts(self) -> dict[str, dict[str, int]]:
+        """For each part of the split: its frames, and those of them in a ball game."""
+        needs, split, counts = self.requires(), self.project.split, {}
+        for name, poses, part in (
+            ("train", needs["prior"].inputs, split.train),
+            ("test", needs["poses"], split.test),
+        ):
+            total, in_play = (sum(int(some.sum()) for some in each.values()) for each in rows_in(poses, part))
+            counts[name] = {"total": total, "in_play": in_play}
+        return counts
 
     def _lead_counts(self, scored: Sequence[FrameScore]) -> dict[str, int]:
         """Of the labels that were, or may have been, made for another lead."""
@@ -174,7 +184,7 @@ class ScoreTest(SplitStage):
                 at_lead = label_boxes(poses.requires())
                 boxes = {row: at_lead[row] for row in self._scored_labels(poses) if at_lead[row] is not None}
             else:
-                held_out = within(self.project.split.test[name], np.array([each.time_s for each in posed]))
+                held_out = rows_in([poses], self.project.split.test)[1][name]
                 boxes = {
                     row: None
                     for row in np.flatnonzero(held_out).tolist()

@@ -1,6 +1,6 @@
 """AggregatePrior and RenderPseudoGT."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,9 @@ from models.people.pairs import facing_from_pairs
 from models.priors import centres_prior, location_prior
 from models.records import PosedFrame
 from models.settings import Settings
-from models.split import within
+from models.split import Part, within
 from models.teacher import TEACHER_SETTINGS, pseudo_ground_truth
+from storage.core.h5 import read_arrays
 from storage.core.hashing import digest
 from storage.results.maps import map_writer, read_prior, write_prior
 from storage.results.poses import read_poses
@@ -27,6 +28,22 @@ def training_videos(stage: Stage) -> list[dict[str, str | None]]:
     labelled = stage.project.labels_of["train"] if stage.settings.train_frames == "labelled" else {}
     names = labelled or stage.project.split.train
     return [{"only": name, "labelled": "train" if labelled else None} for name in names]
+
+
+def rows_in(poses: Iterable[Stage], part: Part) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """For each video, which of its frames lie in that part of the split, and which of those are in play."""
+    rows, in_play = {}, {}
+    for each in (each for each in poses if not each.failure()):
+        name, table = each.source_name, read_arrays(each.path, "poses", "time_s", "in_play")
+        rows[name] = within(part[name], table["time_s"])
+        in_play[name] = rows[name] & (table.get("in_play", 1) > 0)
+    return rows, in_play
+
+
+def training_rows(poses: Iterable[Stage], train: Part) -> dict[str, np.ndarray]:
+    """Those in play. Where there are none, all train, so that the run ends in a report that says so."""
+    rows, in_play = rows_in(poses, train)
+    return in_play if any(some.any() for some in in_play.values()) else rows
 
 
 class AggregatePrior(SplitStage):
@@ -54,11 +71,9 @@ class AggregatePrior(SplitStage):
         write_prior(self.path, self.provenance, prior, frames)
 
     def training_frames(self) -> Iterator[PosedFrame]:
+        rows = training_rows(self.inputs, self.project.split.train)
         for poses in (each for each in self.inputs if not each.failure()):
-            frames = read_poses(poses.path)
-            kept = within(
-                self.project.split.train[poses.source_name], np.array([each.time_s for each in frames])
-            )
+            frames, kept = read_poses(poses.path), rows[poses.source_name]
             yield from (frame for frame, keep in zip(frames, kept, strict=True) if keep and frame.processed)
 
 

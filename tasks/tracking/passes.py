@@ -26,7 +26,8 @@ class FindPasses(VideoStage):
         check_has_video(self)
         super().check()
 
-    def prepare(self) -> None:
+    def check_for_ball(self) -> None:
+        """For those who cannot do without passes. The ranker can."""
         pretrained.check_detector(self.requires().settings, needs_ball=True)
 
     def found(self) -> dict[str, list[Pass]]:
