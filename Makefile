@@ -35,7 +35,7 @@ test-firefox: install
 # Without a GPU the tests would all skip, so the benchmark goes first and fails.
 test-gpu: install
 	$(BIN)/python -m benchmarks.speed.gpu
-	$(BIN)/pytest -m gpu
+	$(BIN)/pytest -m gpu tests/test_gpu.py tests/test_backends.py tests/test_openmmlab.py
 
 test-slurm: install
 	$(BIN)/pytest -m slurm tests/test_slurm.py
