@@ -42,9 +42,14 @@ log = logging.getLogger("egopass")
 
 
 class Predictor:
-    """`model` is a work folder or a model file. `settings` override how it finds people, as flags would."""
+    """`model` is a work folder or a model file. `settings` override how it finds people, as flags would.
 
-    def __init__(self, model: str | Path, device: str = "auto", **settings: str) -> None:
+    With `boxes_only`, people get keypoints and a facing only if the pick goes by them, which is faster.
+    """
+
+    def __init__(
+        self, model: str | Path, device: str = "auto", *, boxes_only: bool = False, **settings: str
+    ) -> None:
         self.model_path = find_model(Path(model))
         (self.machine,) = shares(1, devices(device))
         remembered = read_remembered(Path(model).resolve()) if Path(model).is_dir() else None
@@ -55,7 +60,10 @@ class Predictor:
         self._ranker = Ranker.of(self._about["ranker"]) if "ranker" in self._about else None
         self._knows_ball = knows_ball(self.settings)
         self._student = load_student(self.model_path, self.machine)
-        self._finder = people_finder(self.settings, self.machine.device, self.machine.threads)
+        needs_poses = not boxes_only or (self._ranker and self._ranker.uses("facing"))
+        self._finder = (people_finder if needs_poses else box_finder)(
+            replace(self.settings, track="all"), self.machine.device, self.machine.threads
+        )
         self._last: tuple[Source, Teams] | None = None  # the next video may be its next chapter
 
     def describe(self) -> str:

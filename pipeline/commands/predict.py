@@ -68,7 +68,7 @@ def run(args: Namespace) -> None:
     if not 1 <= args.fps <= 240:
         raise UserError(f"--fps cannot be {args.fps:g}; write a number from 1 to 240.")
     sources = gather(args.inputs)
-    predictor = Predictor(args.model, args.device, **given_settings(args))
+    predictor = Predictor(args.model, args.device, boxes_only=True, **given_settings(args))
     why = (
         None if args.why is None else reader(Path(args.why) if args.why else None, predictor.settings.models)
     )

@@ -22,7 +22,7 @@ from tasks.student.frames import ExtractFrames
 from tasks.student.upright import checked_upright
 
 if TYPE_CHECKING:
-    from models.people.finder import PeopleFinder
+    from models.people.finder import BoxFinder, PeopleFinder
 
 FRAMES_PER_BATCH = 32
 
@@ -128,6 +128,8 @@ def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def with_people(frames: Iterable[Frame], finder: "PeopleFinder") -> Iterator[tuple[Frame, PosedFrame]]:
+def with_people(
+    frames: Iterable[Frame], finder: "PeopleFinder | BoxFinder"
+) -> Iterator[tuple[Frame, PosedFrame]]:
     for batch in in_batches(frames):
         yield from zip(batch, finder.posed(batch), strict=True)
