@@ -71,7 +71,7 @@ def test_a_setting_redoes_its_stage_and_all_after_and_going_back_is_free(project
     assert rerun(run, size_prior="false") == ["model", *["pseudo_gt"] * 3, "report", "scores"]
     assert top(run)["model.safetensors"] != first["model.safetensors"]
     assert rerun(run) == []
-    assert rerun(run, preset="default", batch_size=4) == [] and top(run) == first
+    assert rerun(run, preset="default", batch_size=4, ranker=False) == [] and top(run) == first
 
 
 def test_the_top_never_holds_a_result_of_other_settings(project):

@@ -169,7 +169,7 @@ def test_every_stage_can_be_run_and_forced_by_its_name(project):
 def test_each_run_prints_the_settings_that_differ_from_the_defaults(project):
     assert build("ExtractFrames", project / "run", pose_prior="false")
     *_, settings = Command.parse(ExtractFrames, {"workdir": str(project / "run"), "sigma_px": 5}).notes()
-    assert settings.endswith("--pose-prior false --sigma-px 5 --steps 6 --batch-size 4")
+    assert settings.endswith("--pose-prior false --sigma-px 5 --ranker false --steps 6 --batch-size 4")
 
 
 @pytest.mark.parametrize("workers", [1, 2])
