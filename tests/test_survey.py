@@ -60,7 +60,7 @@ def test_a_plan_that_was_fixed_before_the_survey_stops_once(season):
     ffmpeg("-i", "videos/a.mp4", "-c", "copy", "videos/remux.mkv")
     flags = {"workdir": "run", "videos": "videos", "labels": "labels.csv"}
     command = Command(AggregatePrior(**flags))
-    jobs = list(new_jobs(season / "run/slurm/1", "AggregatePrior", command.needed, command.needed, []))
+    jobs = list(new_jobs(season / "run/slurm/1", "AggregatePrior", command.needed, command.needed, [], ""))
     assert [job.title for job in jobs][2:5] == ["SignFrames", "SurveyFootage", "AggregatePrior"]
     assert jobs[3].batches[0][0] in jobs[4].needs
     assert not run_tasks(command.stage) and not list(season.glob("run/prior/*"))
