@@ -44,7 +44,7 @@ log = logging.getLogger("egopass")
 class Predictor:
     """`model` is a work folder or a model file. `settings` override how it finds people, as flags would.
 
-    With `boxes_only`, people get keypoints and a facing only if the pick goes by them, which is faster.
+    With `boxes_only`, people get no keypoints and no facing. The picks are the same, and come sooner.
     """
 
     def __init__(
@@ -60,8 +60,7 @@ class Predictor:
         self._ranker = Ranker.of(self._about["ranker"]) if "ranker" in self._about else None
         self._knows_ball = knows_ball(self.settings)
         self._student = load_student(self.model_path, self.machine)
-        needs_poses = not boxes_only or (self._ranker and self._ranker.uses("facing"))
-        self._finder = (people_finder if needs_poses else box_finder)(
+        self._finder = (box_finder if boxes_only else people_finder)(
             replace(self.settings, track="all"), self.machine.device, self.machine.threads
         )
         self._last: tuple[Source, Teams] | None = None  # the next video may be its next chapter

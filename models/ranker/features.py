@@ -20,18 +20,17 @@ class Feature(NamedTuple):
 
 FEATURES = {
     "student": Feature("student"),
-    "centre": Feature("place"),
+    "low": Feature("place", only_helps=False),
     "distance": Feature("size", only_helps=False),
     "odd_distance": Feature("size", only_helps=False),
-    "facing": Feature("facing"),
     "dwell": Feature("head"),
     "gaze": Feature("head"),
-    "open": Feature("openness"),
     "kit": Feature("teams"),
     "clothes": Feature("teams"),
 }
 GLANCE_RAD = 0.2
-USUAL_M, OPEN_M = 5.5, 4.0
+SEATED_RAD = 0.2  # a head this far below the others' is of someone who sits
+USUAL_M = 5.5
 DOUBT = 0.02  # added to the student's shares, so that it cannot rule anyone out
 
 
@@ -42,25 +41,18 @@ def features(frame: PosedFrame, pixels: np.ndarray, heat: np.ndarray, history: H
     # Outside play, which frames were looked at depends on what comes later.
     seen = history if history.in_play(frame.time_s) else History()
     heads_m = lens_at(seen.head, frame.time_s).heads_m(frame.people.boxes_xyxy, frame.source_size)
-    right_rad, _, log_m = polar(heads_m).T
-    looked_at = _near(off_gaze_rad(heads_m, frame.time_s, seen))
-    apart_m = np.linalg.norm(heads_m[:, None, ::2] - heads_m[:, ::2], axis=2) + OPEN_M * np.eye(len(heads_m))
+    _, down_rad, log_m = polar(heads_m).T
+    looked_at = np.exp(-((off_gaze_rad(heads_m, frame.time_s, seen) / GLANCE_RAD) ** 2) / 2)
     boxes = frame.people.resized(frame.source_size, (pixels.shape[1], pixels.shape[0])).boxes_xyxy
     kit, worn = history.teams.evidence(frame.time_s, clothes(pixels, boxes)).T
     columns = {
         "student": np.log(shares(player_scores(heat, frame).astype(float)) + DOUBT),
-        "centre": _near(right_rad),
+        "low": (down_rad - np.median(down_rad)).clip(0, SEATED_RAD),
         "distance": log_m - np.log(USUAL_M),
         "odd_distance": (log_m - np.log(USUAL_M)) ** 2,
-        "facing": frame.people.facing,
         "dwell": looked_at.mean(axis=0),
         "gaze": looked_at[0],
-        "open": np.minimum(apart_m.min(axis=1), OPEN_M),
         "kit": kit,
         "clothes": worn,
     }
     return np.column_stack([columns[name] for name in FEATURES])
-
-
-def _near(angles_rad: np.ndarray) -> np.ndarray:
-    return np.exp(-((angles_rad / GLANCE_RAD) ** 2) / 2)

@@ -42,9 +42,6 @@ class Ranker:
         """Whether it always picks whom the student picks."""
         return not any(self.weights[1:])
 
-    def uses(self, feature: str) -> bool:
-        return bool(self.weights[list(FEATURES).index(feature)])
-
     def about(self) -> dict[str, Any]:
         """For the model file."""
         weights = dict(zip(FEATURES, self.weights, strict=True))

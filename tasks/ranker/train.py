@@ -32,7 +32,7 @@ class TrainRanker(SplitStage):
     """A small model that ranks a frame's players, learnt from the passes found in the training videos."""
 
     kind, suffix, uses, slurm = "ranker", ".safetensors", ("lead_s",), TrainFCN.slurm
-    version = 2
+    version = 3
     publishes = ("model.safetensors",)
 
     def check(self) -> None:
