@@ -1,5 +1,6 @@
 """Runs a frozen network on the CPU with OpenVINO. Nothing here needs torch."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
@@ -45,8 +46,7 @@ class OpenVinoNetwork:
     ) -> None:
         self._model = read_model(model, outputs) if isinstance(model, Path) else model
         self._threads = threads
-        # Left to itself, OpenVINO takes float16 on ARM.
-        self._precision = ov.Type.bf16 if not exact and _own_precision() == ov.Type.bf16 else ov.Type.f32
+        self._precision = precision(exact)
         _, rows, columns, _ = self._model.input().get_partial_shape()
         fixed = rows.is_static and columns.is_static
         self.input_size = (columns.get_length(), rows.get_length()) if fixed else None
@@ -83,6 +83,17 @@ class OpenVinoNetwork:
         return self._queues[size]
 
 
+def precision(exact: bool) -> ov.Type:
+    """Left to itself, OpenVINO takes float16 on ARM."""
+    is_fast = not exact and not _is_held_back() and _own_precision() == ov.Type.bf16
+    return ov.Type.bf16 if is_fast else ov.Type.f32
+
+
+def _is_held_back() -> bool:
+    """Whether oneDNN is told to act as on a CPU with neither VNNI nor bfloat16. OpenVINO overlooks that."""
+    return os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() in ("AVX2", "AVX512_CORE")
+
+
 def _own_precision() -> ov.Type:
     return ov.Core().get_property("CPU", "INFERENCE_PRECISION_HINT")
 
@@ -100,4 +111,4 @@ def weight_bits() -> int:
     """
     cpu = Path("/proc/cpuinfo")
     flags = cpu.read_text() if cpu.exists() else ""
-    return 8 if "_vnni" in flags else 7 if "avx2" in flags else 0
+    return 8 if "_vnni" in flags and not _is_held_back() else 7 if "avx2" in flags else 0

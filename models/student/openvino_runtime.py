@@ -9,7 +9,7 @@ import openvino as ov
 from PIL import Image
 
 from models.people.int8_graph import Ranges
-from models.people.runtime import weight_bits
+from models.people.runtime import precision, weight_bits
 from models.records import Size
 from models.student.config import StudentConfig
 from models.student.openvino_layers import Weights, backbone_graph, decoder_graph
@@ -49,7 +49,7 @@ class OpenVinoStudent:
         """Where it need not be exact, OpenVINO takes bfloat16 if the CPU has it."""
         threads = self._threads
         config = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-        return ov.compile_model(graph, "CPU", config | ({"INFERENCE_PRECISION_HINT": "f32"} if exact else {}))
+        return ov.compile_model(graph, "CPU", config | {"INFERENCE_PRECISION_HINT": precision(exact)})
 
 
 def _resized(picture: np.ndarray, size: Size) -> np.ndarray:
