@@ -45,8 +45,7 @@ class OpenVinoNetwork:
         self, model: Path | ov.Model, threads: int, outputs: Sequence[str] = (), exact: bool = False
     ) -> None:
         self._model = read_model(model, outputs) if isinstance(model, Path) else model
-        self._threads = threads
-        self._precision = precision(exact)
+        self._threads, self._exact = threads, exact
         _, rows, columns, _ = self._model.input().get_partial_shape()
         fixed = rows.is_static and columns.is_static
         self.input_size = (columns.get_length(), rows.get_length()) if fixed else None
@@ -71,22 +70,23 @@ class OpenVinoNetwork:
             model = self._model.clone()
             if size:
                 model.reshape([1, size[1], size[0], 3])
-            threads = self._threads
-            config = {
-                "NUM_STREAMS": threads,
-                "INFERENCE_NUM_THREADS": threads,
-                "ENABLE_CPU_PINNING": False,
-                "INFERENCE_PRECISION_HINT": self._precision,
-            }
+            network = compiled(model, self._threads, self._exact)
             # Twice as many requests as cores, so that none idles while Python prepares an input.
-            self._queues[size] = ov.AsyncInferQueue(ov.compile_model(model, "CPU", config), 2 * threads)
+            self._queues[size] = ov.AsyncInferQueue(network, 2 * self._threads)
         return self._queues[size]
 
 
-def precision(exact: bool) -> ov.Type:
-    """Left to itself, OpenVINO takes float16 on ARM."""
+def compiled(model: ov.Model, threads: int, exact: bool) -> ov.CompiledModel:
+    """For one input to a core at a time. Unless it must be `exact`, in bfloat16 where the CPU has that."""
     is_fast = not exact and not _is_held_back() and _own_precision() == ov.Type.bf16
-    return ov.Type.bf16 if is_fast else ov.Type.f32
+    config = {
+        "NUM_STREAMS": threads,
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_CPU_PINNING": False,
+        # Left to itself, OpenVINO takes float16 on ARM.
+        "INFERENCE_PRECISION_HINT": ov.Type.bf16 if is_fast else ov.Type.f32,
+    }
+    return ov.compile_model(model, "CPU", config)
 
 
 def _is_held_back() -> bool:

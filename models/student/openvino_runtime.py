@@ -9,7 +9,7 @@ import openvino as ov
 from PIL import Image
 
 from models.people.int8_graph import Ranges
-from models.people.runtime import precision, weight_bits
+from models.people.runtime import compiled, weight_bits
 from models.records import Size
 from models.student.config import StudentConfig
 from models.student.openvino_layers import Weights, backbone_graph, decoder_graph
@@ -28,8 +28,8 @@ class OpenVinoStudent:
         ranges = ranges if weight_bits() else {}
         self._size, self._threads = config.input_size, threads
         backbone = backbone_graph(config, _under("backbone.", weights), ranges)
-        self._backbone = self._compiled(backbone, exact=not ranges)
-        self._decoder = self._compiled(decoder_graph(config, _under("decoder.", weights)))
+        self._backbone = compiled(backbone, threads, exact=not ranges)
+        self._decoder = compiled(decoder_graph(config, _under("decoder.", weights)), threads, exact=True)
 
     def __call__(self, pictures: Sequence[np.ndarray]) -> list[StudentOutput]:
         return self._each(lambda each: StudentOutput(*_run(self._decoder, self._features(each))), pictures)
@@ -44,12 +44,6 @@ class OpenVinoStudent:
     def _each(self, work: Callable[[np.ndarray], T], pictures: Sequence[np.ndarray]) -> list[T]:
         with ThreadPoolExecutor(self._threads) as pool:
             return list(pool.map(work, pictures))
-
-    def _compiled(self, graph: ov.Model, exact: bool = True) -> ov.CompiledModel:
-        """Where it need not be exact, OpenVINO takes bfloat16 if the CPU has it."""
-        threads = self._threads
-        config = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-        return ov.compile_model(graph, "CPU", config | {"INFERENCE_PRECISION_HINT": precision(exact)})
 
 
 def _resized(picture: np.ndarray, size: Size) -> np.ndarray:
