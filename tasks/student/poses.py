@@ -93,8 +93,15 @@ class InferPoses(VideoStage):
         return (
             is_dense(self.source)
             and self.requires().settings.sample_fps >= MIN_SAMPLE_FPS
-            and pretrained.knows_ball(self.settings)
+            and self._knows_ball()
         )
+
+    def _knows_ball(self) -> bool:
+        """Asking may load a detector, so the videos share the answer."""
+        key = ("knows_ball", self.all_settings)
+        if key not in self._known:
+            self._known[key] = pretrained.knows_ball(self.settings)
+        return self._known[key]
 
     def _frames(self) -> Iterator[Frame]:
         """The stored ones, or the source's own where those were shrunk: far players need every pixel."""
