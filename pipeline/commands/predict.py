@@ -50,9 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fps", type=float, default=1.0, help="Frames a second that the networks see. Default: 1."
     )
-    parser.add_argument(
-        "--no-overlay", action="store_true", help="Skips the overlay, which is the slow part."
-    )
+    parser.add_argument("--no-overlay", action="store_true", help="Writes only the table and the maps.")
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
     parser.add_argument(
         "--why",
